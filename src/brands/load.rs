@@ -1,0 +1,105 @@
+//! Builds the catalogue from the built-in data and a user's overrides.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use super::{Brand, Catalogue, Model, Peak, Price};
+use crate::tree::{self, Table};
+
+const BUILT_IN: &str = include_str!("brands.toml");
+const UNKNOWN: &str = "unknown";
+
+#[derive(Debug, thiserror::Error)]
+pub enum BrandsError {
+    #[error("{0}")]
+    Syntax(String),
+    #[error("{key}: {problem}")]
+    Value { key: String, problem: String },
+}
+
+#[derive(Deserialize)]
+struct BrandEntry {
+    url: Option<Url>,
+    #[serde(default, rename = "match")]
+    patterns: Vec<String>,
+    peak: Option<Peak>,
+    #[serde(default)]
+    models: BTreeMap<String, ModelEntry>,
+    #[serde(flatten)]
+    policy: Table,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ModelEntry {
+    aliases: Vec<String>,
+    stands_in_for: Vec<String>,
+    window: Option<u64>,
+    prices: Vec<Price>,
+    #[serde(flatten)]
+    policy: Table,
+}
+
+impl Catalogue {
+    /// `overrides` is TOML in the format of the built-in file, and is merged over it key by key.
+    pub fn load(overrides: &str) -> Result<Self, BrandsError> {
+        let mut data = tree::from_toml(BUILT_IN).map_err(BrandsError::Syntax)?;
+        tree::merge(&mut data, tree::from_toml(overrides).map_err(BrandsError::Syntax)?);
+        let entries: BTreeMap<String, BrandEntry> = typed(data, "")?;
+        let defaults = entries.get(UNKNOWN).map(|unknown| unknown.policy.clone()).unwrap_or_default();
+        let unknown = model(UNKNOWN, None, &defaults, None)?;
+        let brands =
+            entries.into_iter().map(|(name, entry)| Ok((name.clone(), brand(&name, entry, &defaults)?)));
+        Ok(Self { brands: brands.collect::<Result<_, _>>()?, unknown })
+    }
+}
+
+fn brand(name: &str, entry: BrandEntry, defaults: &Table) -> Result<Brand, BrandsError> {
+    let mut policy = defaults.clone();
+    tree::merge(&mut policy, entry.policy);
+    let unlisted = model(name, None, &policy, entry.peak.as_ref())?;
+    let models =
+        entry.models.into_iter().map(|listed| model(name, Some(listed), &policy, entry.peak.as_ref()));
+    let models = models.collect::<Result<Vec<_>, _>>()?;
+    let listed_names = models.iter().flat_map(|model| model.names.iter().cloned());
+    let patterns = lowercase(entry.patterns).chain(listed_names).collect();
+    Ok(Brand { url: entry.url, patterns, models, unlisted })
+}
+
+fn model(
+    brand: &str,
+    listed: Option<(String, ModelEntry)>,
+    brand_policy: &Table,
+    peak: Option<&Peak>,
+) -> Result<Arc<Model>, BrandsError> {
+    let (name, mut entry) = listed.map_or_else(Default::default, |(name, entry)| (Some(name), entry));
+    let key = name.as_ref().map_or(format!("{brand}."), |name| format!("{brand}.models.{name}."));
+    if !entry.prices.iter().all(Price::is_valid) {
+        return Err(BrandsError::Value { key: key + "prices", problem: "a price cannot be negative".into() });
+    }
+    entry.prices.sort_by_key(|price| price.from);
+    let mut policy = brand_policy.clone();
+    tree::merge(&mut policy, entry.policy);
+    Ok(Arc::new(Model {
+        brand: brand.to_owned(),
+        policy: typed(policy, &key)?,
+        window: entry.window,
+        names: lowercase(name.into_iter().chain(entry.aliases)).collect(),
+        stands_in_for: lowercase(entry.stands_in_for).collect(),
+        prices: entry.prices,
+        peak: peak.cloned(),
+    }))
+}
+
+fn lowercase(names: impl IntoIterator<Item = String>) -> impl Iterator<Item = String> {
+    names.into_iter().map(|name| name.to_lowercase())
+}
+
+fn typed<T: DeserializeOwned>(table: Table, prefix: &str) -> Result<T, BrandsError> {
+    tree::typed(table.into())
+        .map_err(|(key, problem)| BrandsError::Value { key: format!("{prefix}{key}"), problem })
+}

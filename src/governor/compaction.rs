@@ -1,0 +1,191 @@
+//! How full the context is, and whether to ask for compaction.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::brands::Rates;
+
+/// A summary is taken to be a tenth of what it replaces, up to this many tokens.
+const MAX_SUMMARY_TOKENS: u64 = 8000;
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CompactionSettings {
+    /// Ask for compaction when the context fills.
+    pub auto: bool,
+    /// The share of the usable window at which pressure is soft.
+    #[schemars(range(min = 0.30, max = 0.90))]
+    pub soft: f64,
+    /// The share at which it is hard. Above `soft`.
+    #[schemars(range(max = 0.98))]
+    pub hard: f64,
+    /// Tokens of the window to keep free, at most a quarter of it. Unset: 8%, and at least 2,048.
+    pub reserve: Option<u64>,
+    /// The model's latest turns, which compaction is expected to keep.
+    #[schemars(range(min = 1, max = 1000))]
+    pub recent_turns: usize,
+    /// Seconds between two requests for compaction in one session.
+    #[schemars(range(min = 0, max = 86400))]
+    pub cooldown: f64,
+    /// The most requests for compaction in one session.
+    pub max_per_session: u32,
+    /// At hard pressure, answer with an overflow error so that a client with no bridge compacts.
+    pub overflow_signal: bool,
+}
+
+impl Default for CompactionSettings {
+    fn default() -> Self {
+        Self {
+            auto: true,
+            soft: 0.70,
+            hard: 0.88,
+            reserve: None,
+            recent_turns: 6,
+            cooldown: 30.0,
+            max_per_session: 20,
+            overflow_signal: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Level {
+    Ok,
+    Soft,
+    Hard,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Pressure {
+    pub level: Level,
+    /// `tokens` over `usableTokens`.
+    pub ratio: f64,
+    /// An estimate, until the provider has reported the request's usage.
+    pub tokens: u64,
+    pub usable_tokens: u64,
+    pub window: u64,
+}
+
+/// A session's latest step, as far as compaction cares.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    pub tokens: u64,
+    pub window: Option<u64>,
+    /// The output limit, where the provider counts it against the window.
+    pub counted_output: u64,
+    /// The system prompt and the tools, which stay cached through a compaction.
+    pub head_tokens: u64,
+    /// The history before the recent turns.
+    pub old_tokens: u64,
+    pub rates: Option<Rates>,
+}
+
+/// What has been asked of a session so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Asked {
+    pub times: u32,
+    pub last: Option<Timestamp>,
+    /// No step has been forwarded since, so the context may already be smaller than it looks.
+    pub is_pending: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = CompactionReason)]
+pub enum Reason {
+    SoftPressure,
+    HardPressure,
+    BelowThreshold,
+    /// The window is unknown, or the reserve and the output limit leave none of it.
+    UnknownWindow,
+    Disabled,
+    NothingOld,
+    AlreadyAsked,
+    CoolingDown,
+    SessionCap,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = CompactionAdvice)]
+pub struct Advice {
+    pub compact: bool,
+    pub reason: Reason,
+    pub pressure: Option<Pressure>,
+    /// Null when there is nothing old to compact.
+    pub estimate: Option<Tradeoff>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Tradeoff {
+    pub freed_tokens: u64,
+    /// USD for writing the summary and reading the new prefix uncached. Null with no price.
+    pub cost: Option<f64>,
+    pub saving_per_step: Option<f64>,
+    pub payback_steps: Option<u64>,
+}
+
+impl Context {
+    pub fn pressure(&self, settings: &CompactionSettings) -> Option<Pressure> {
+        let window = self.window?;
+        let reserve = settings.reserve.unwrap_or((window * 8 / 100).max(2048)).min(window / 4);
+        let usable_tokens = (window - reserve).saturating_sub(self.counted_output);
+        let ratio = self.tokens as f64 / usable_tokens.max(1) as f64;
+        let level = match ratio {
+            _ if ratio >= settings.hard => Level::Hard,
+            _ if ratio >= settings.soft => Level::Soft,
+            _ => Level::Ok,
+        };
+        Some(Pressure { level, ratio, tokens: self.tokens, usable_tokens, window })
+    }
+
+    pub fn advise(&self, asked: Asked, settings: &CompactionSettings, now: Timestamp) -> Advice {
+        let pressure = self.pressure(settings);
+        let is_cooling =
+            asked.last.is_some_and(|last| now.duration_since(last).as_secs_f64() < settings.cooldown);
+        let reason =
+            match pressure.filter(|pressure| pressure.usable_tokens > 0).map(|pressure| pressure.level) {
+                None => Reason::UnknownWindow,
+                Some(Level::Ok) => Reason::BelowThreshold,
+                _ if !settings.auto => Reason::Disabled,
+                _ if self.old_tokens == 0 => Reason::NothingOld,
+                _ if asked.times >= settings.max_per_session => Reason::SessionCap,
+                _ if is_cooling => Reason::CoolingDown,
+                _ if asked.is_pending => Reason::AlreadyAsked,
+                Some(Level::Soft) => Reason::SoftPressure,
+                Some(Level::Hard) => Reason::HardPressure,
+            };
+        let compact = matches!(reason, Reason::SoftPressure | Reason::HardPressure);
+        Advice { compact, reason, pressure, estimate: (self.old_tokens > 0).then(|| self.tradeoff()) }
+    }
+
+    fn tradeoff(&self) -> Tradeoff {
+        let summary = (self.old_tokens / 10).min(MAX_SUMMARY_TOKENS);
+        let freed_tokens = self.old_tokens - summary;
+        let reread = self.tokens.saturating_sub(self.head_tokens + freed_tokens);
+        let summarised = self.head_tokens + self.old_tokens;
+        let cost = self
+            .rates
+            .map(|rates| rates.cost(summarised, summarised, summary) + reread as f64 * rates.miss_penalty());
+        let saving_per_step = self.rates.map(|rates| freed_tokens as f64 * rates.hit);
+        let steps =
+            cost.zip(saving_per_step.filter(|&saving| saving > 0.0)).map(|(cost, saving)| cost / saving);
+        Tradeoff {
+            freed_tokens,
+            cost,
+            saving_per_step,
+            payback_steps: steps.map(|steps| steps.ceil() as u64),
+        }
+    }
+}
+
+impl Asked {
+    pub fn record(&mut self, now: Timestamp) {
+        *self = Self { times: self.times + 1, last: Some(now), is_pending: true };
+    }
+}

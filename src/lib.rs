@@ -1,0 +1,4 @@
+pub mod brands;
+mod figures;
+pub mod governor;
+mod tree;
