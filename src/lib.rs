@@ -1,4 +1,17 @@
-pub mod brands;
+//! An LLM gateway that shows where an agent's prompt cache breaks, what that costs, and repairs it.
+//!
+//! The interface is the `warmgate` command and its HTTP API. The library offers only [`main`].
+
+mod brands;
+mod cli;
+mod clock;
+mod config;
+mod digest;
 mod figures;
-pub mod governor;
+mod governor;
+mod proxy;
+mod routes;
+mod store;
 mod tree;
+
+pub use cli::main;

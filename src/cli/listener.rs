@@ -1,0 +1,77 @@
+//! Accepts connections, and ends them in good order.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use axum::Router;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto::Builder;
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinSet;
+
+use super::CliError;
+
+/// A connection that sends no request head for this long is closed. Clients' own pools give up sooner.
+const MAX_IDLE: Duration = Duration::from_secs(600);
+/// Lets descriptors free up after `accept` has run out of them.
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+
+/// The connections that were open when the listener closed.
+pub struct Connections {
+    graceful: GracefulShutdown,
+    tasks: JoinSet<()>,
+}
+
+pub fn bind(address: SocketAddr) -> Result<TcpListener, CliError> {
+    if !address.ip().is_loopback() {
+        return Err(CliError::NotLoopback(address));
+    }
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(4096)
+    };
+    listen().map_err(|error| CliError::Listen(address, error))
+}
+
+pub async fn accept_until(listener: TcpListener, router: Router, stop: impl Future) -> Connections {
+    let mut http = Builder::new(TokioExecutor::new());
+    http.http1().timer(TokioTimer::new()).header_read_timeout(MAX_IDLE);
+    let mut open = Connections { graceful: GracefulShutdown::new(), tasks: JoinSet::new() };
+    tokio::pin!(stop);
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.accept() => accepted,
+            Some(_) = open.tasks.join_next() => continue,
+            _ = &mut stop => return open,
+        };
+        match accepted {
+            Ok((socket, _)) => {
+                // Each chunk of a stream should leave at once.
+                let _ = socket.set_nodelay(true);
+                let connection =
+                    http.serve_connection(TokioIo::new(socket), TowerToHyperService::new(router.clone()));
+                let watched = open.graceful.watch(connection.into_owned());
+                open.tasks.spawn(async { drop(watched.await) });
+            }
+            Err(error) => {
+                tracing::warn!("a connection was not accepted: {error}");
+                tokio::time::sleep(ACCEPT_BACKOFF).await;
+            }
+        }
+    }
+}
+
+impl Connections {
+    /// Lets requests finish until `deadline`, then cuts the rest, which settle as cancelled.
+    pub async fn close(mut self, deadline: impl Future) {
+        tokio::select! {
+            () = self.graceful.shutdown() => {}
+            _ = deadline => {}
+        }
+        self.tasks.shutdown().await;
+    }
+}

@@ -1,0 +1,108 @@
+//! The commands.
+
+mod analyze;
+mod client;
+mod entries;
+mod inspect;
+mod listener;
+mod report;
+mod run;
+mod serve;
+
+use std::io::{self, Write as _};
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::ConfigError;
+use crate::store::StoreError;
+
+/// Shows where and why an agent's prompt cache breaks, what that costs, and repairs what is safe to.
+#[derive(Parser)]
+#[command(version, after_help = "Start with:  warmgate run -- dsh web")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the gateway until it is stopped
+    Serve(serve::Args),
+    /// Run a command with its base URLs pointed at a gateway, then print a summary
+    Run(run::Args),
+    /// Show a running gateway's cache figures
+    Status(inspect::StatusArgs),
+    /// Show what broke the cache on a running gateway, dearest first
+    Churn(inspect::ChurnArgs),
+    /// Find what broke the cache in recorded requests, with no gateway
+    Analyze(analyze::Args),
+}
+
+#[derive(Debug, thiserror::Error)]
+enum CliError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("cannot listen on {0}: {1}; choose another address with --listen")]
+    Listen(SocketAddr, io::Error),
+    #[error("cannot listen on {0}: any address but loopback needs access tokens; use --listen 127.0.0.1:{port}", port = .0.port())]
+    NotLoopback(SocketAddr),
+    #[error("cannot set up TLS from this system's certificates: {0:?}")]
+    Tls(reqwest::Error),
+    #[error("cannot run {0:?}: {1}")]
+    Spawn(std::ffi::OsString, io::Error),
+    #[error("no gateway answers at {0}; start one with `warmgate serve`, or name its address with --url")]
+    NoGateway(String),
+    #[error("the gateway refused: {0}")]
+    Refused(String),
+    #[error("{}: {problem}", path.display())]
+    File { path: PathBuf, problem: String },
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    // A panic's own message can quote the text that was being worked on.
+    std::panic::set_hook(Box::new(|panic| {
+        let place = panic.location().map(ToString::to_string).unwrap_or_default();
+        complain(format_args!("internal error at {place}; please report it"));
+    }));
+    let outcome = match Cli::parse().command {
+        Command::Serve(args) => block_on(serve::main(args)),
+        Command::Run(args) => block_on(run::main(args)),
+        Command::Status(args) => block_on(inspect::status(args)),
+        Command::Churn(args) => block_on(inspect::churn(args)),
+        Command::Analyze(args) => analyze::main(&args),
+    };
+    outcome.unwrap_or_else(|error| {
+        complain(&error);
+        match error {
+            // As a shell would.
+            CliError::Spawn(..) => 127.into(),
+            _ => 2.into(),
+        }
+    })
+}
+
+fn block_on(command: impl Future<Output = Result<ExitCode, CliError>>) -> Result<ExitCode, CliError> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(command);
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Unlike `println!`, these do not panic when the reader has gone.
+fn say(text: impl std::fmt::Display) {
+    let _ = writeln!(io::stdout(), "{text}");
+}
+
+fn complain(text: impl std::fmt::Display) {
+    let _ = writeln!(io::stderr(), "warmgate: {text}");
+}

@@ -1,0 +1,98 @@
+//! Figures and findings for a terminal.
+
+use comfy_table::{ContentArrangement, Table, presets};
+
+use crate::figures::{grouped, usd};
+use crate::proxy::{Change, Finding, Report, Sums, label};
+
+const UNKNOWN: &str = "unknown";
+const SUMMARY_FINDINGS: usize = 3;
+
+pub fn table(header: Option<Vec<String>>, rows: Vec<Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic);
+    table.add_rows(
+        header.into_iter().chain(rows).map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()),
+    );
+    table.trim_fmt()
+}
+
+/// Clients' text must not steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.chars()
+        .map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() })
+        .collect()
+}
+
+pub fn sums(columns: &[(&str, Sums)]) -> String {
+    type Cell = fn(&Sums) -> String;
+    let rows: [(&str, Cell); 8] = [
+        ("Requests", |sums| format!("{} ({} with usage)", grouped(sums.requests), grouped(sums.samples))),
+        ("Input tokens", |sums| grouped(sums.input_tokens)),
+        ("Read from cache", |sums| sums.cached_input_tokens.map_or(UNKNOWN.into(), grouped)),
+        ("Hit rate", |sums| sums.hit_rate.map_or(UNKNOWN.into(), |rate| format!("{:.1}%", 100.0 * rate))),
+        ("Output tokens", |sums| grouped(sums.output_tokens)),
+        ("Cost", |sums| sums.cost.map_or(UNKNOWN.into(), usd)),
+        ("Avoidable", |sums| priced(grouped(sums.avoidable_tokens), sums.avoidable_cost)),
+        ("Estimated net saving", |sums| {
+            let saving = sums.estimated_saving;
+            let sign = if saving.tokens < 0 { "-" } else { "" };
+            priced(format!("{sign}{}", grouped(saving.tokens.unsigned_abs())), saving.cost)
+        }),
+    ];
+    let has_rewritten = columns.iter().any(|(_, sums)| sums.rewritten_requests > 0);
+    let shown = rows.iter().take(rows.len() - usize::from(!has_rewritten));
+    let row = |(name, cell): &(&str, Cell)| {
+        [(*name).to_owned()].into_iter().chain(columns.iter().map(|(_, sums)| cell(sums))).collect()
+    };
+    let header = [""].into_iter().chain(columns.iter().map(|&(name, _)| name)).map(Into::into).collect();
+    table(Some(header).filter(|_| columns.len() > 1), shown.map(row).collect())
+}
+
+fn priced(tokens: String, cost: Option<f64>) -> String {
+    cost.map_or(format!("{tokens} tokens"), |cost| format!("{tokens} tokens, {}", usd(cost)))
+}
+
+/// `example` gives the changed lines behind a finding, where they are at hand.
+pub fn findings<'a>(report: &Report, example: impl Fn(&Finding) -> Option<&'a Change>) -> String {
+    let avoidable = priced(grouped(report.avoidable_tokens), report.avoidable_cost);
+    let mut lines = vec![match report.requests {
+        0 => "No requests have been analysed yet.".into(),
+        requests if report.items.is_empty() => {
+            format!("No avoidable cache miss in {} requests.", grouped(requests))
+        }
+        requests => format!("Avoidable in {} requests: {avoidable}.", grouped(requests)),
+    }];
+    for (rank, finding) in (1..).zip(&report.items) {
+        lines.push(String::new());
+        lines.push(format!("{rank}. [{}] {}", label(&finding.tally.cause), finding.summary));
+        if let Some(change) = example(finding) {
+            lines.extend(change.context.iter().map(|context| format!("   in {context}")));
+            lines.extend(change.removed.iter().take(3).map(|line| format!("   - {line}")));
+            lines.extend(change.added.iter().take(3).map(|line| format!("   + {line}")));
+        }
+        lines.push(format!("   {}", finding.advice));
+    }
+    if !report.unavoidable.is_empty() {
+        lines.extend([String::new(), "Unavoidable:".into()]);
+        lines.extend(
+            report
+                .unavoidable
+                .iter()
+                .map(|finding| format!("   [{}] {}", label(&finding.tally.cause), finding.summary)),
+        );
+    }
+    lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+}
+
+pub fn run_summary(totals: &Sums, report: &Report) -> String {
+    if totals.requests == 0 {
+        return "no prompt passed through the gateway. Does the command read its base URL from the environment?".into();
+    }
+    let top = Report {
+        items: report.items.iter().take(SUMMARY_FINDINGS).cloned().collect(),
+        unavoidable: Vec::new(),
+        ..*report
+    };
+    format!("summary of this run\n{}\n\n{}", sums(&[("", *totals)]), findings(&top, |_| None))
+}

@@ -1,0 +1,152 @@
+//! The settings as a flat list of dotted keys, derived from their schema.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde_json::Value;
+
+use super::{Config, Upstream};
+use crate::tree::Table;
+
+const UPSTREAMS: &str = "upstreams";
+
+static KEYS: LazyLock<Vec<Key>> = LazyLock::new(keys_of::<Config>);
+static UPSTREAM_KEYS: LazyLock<Vec<Key>> = LazyLock::new(keys_of::<Upstream>);
+
+#[derive(Clone)]
+pub struct Key {
+    pub name: String,
+    schema: Value,
+}
+
+/// When a key can be changed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Live,
+    /// Read once, at the start.
+    ReadOnly,
+    /// Decides what the gateway can reach, so that no request may change it.
+    Deployment,
+}
+
+fn keys_of<T: JsonSchema>() -> Vec<Key> {
+    fn collect(name: &str, schema: &Value, keys: &mut Vec<Key>) {
+        match schema["properties"].as_object() {
+            Some(group) => group.iter().for_each(|(key, schema)| collect(&dotted(name, key), schema, keys)),
+            None => keys.push(Key { name: name.to_owned(), schema: schema.clone() }),
+        }
+    }
+    let settings = SchemaSettings::default().with(|settings| settings.inline_subschemas = true);
+    let mut keys = Vec::new();
+    collect("", settings.into_generator().into_root_schema_for::<T>().as_value(), &mut keys);
+    keys
+}
+
+fn dotted(group: &str, key: &str) -> String {
+    if group.is_empty() { key.to_owned() } else { format!("{group}.{key}") }
+}
+
+/// Nested tables as dotted keys.
+pub fn flatten(table: Table) -> Table {
+    let entries = table.into_iter().flat_map(|(key, value)| match value {
+        Value::Object(group) => {
+            flatten(group).into_iter().map(|(inner, value)| (dotted(&key, &inner), value)).collect()
+        }
+        value => vec![(key, value)],
+    });
+    entries.collect()
+}
+
+/// Letter case and separators do not tell keys apart, so `data_dir` and `DATA_DIR` are `dataDir`.
+fn folded(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|letter| letter.to_ascii_lowercase()).collect()
+}
+
+impl Key {
+    /// The error suggests a fix.
+    pub fn find(name: &str) -> Result<Self, String> {
+        if let Some((_, rest)) = name.split_once('.').filter(|(group, _)| folded(group) == UPSTREAMS) {
+            let (upstream, field) = rest.split_once('.').unwrap_or((rest, "url"));
+            let key = Self::among(&UPSTREAM_KEYS, field)?;
+            return Ok(Self { name: format!("{UPSTREAMS}.{}.{}", upstream.to_lowercase(), key.name), ..key });
+        }
+        Self::among(&KEYS, name)
+    }
+
+    /// `name` is a variable's, without its prefix.
+    pub fn of_variable(name: &str) -> Result<Self, String> {
+        match name.strip_prefix("UPSTREAMS_").and_then(|rest| rest.rsplit_once('_')) {
+            Some((upstream, field)) => Self::find(&format!("{UPSTREAMS}.{upstream}.{field}")),
+            None => Self::find(name),
+        }
+    }
+
+    fn among(keys: &[Key], name: &str) -> Result<Self, String> {
+        let wanted = folded(name);
+        keys.iter().find(|key| folded(&key.name) == wanted).cloned().ok_or_else(|| {
+            let nearest = keys.iter().min_by_key(|key| {
+                let last_word = key.name.rsplit('.').next().unwrap_or_default();
+                let distance = |candidate| strsim::damerau_levenshtein(&folded(candidate), &wanted);
+                distance(&key.name).min(distance(last_word) + 1)
+            });
+            format!("there is no such setting; the nearest is {}", nearest.map_or("", |key| &key.name))
+        })
+    }
+
+    pub fn access(&self) -> Access {
+        match self.name.split('.').next().unwrap_or_default() {
+            "listen" | "dataDir" | "brands" => Access::Deployment,
+            UPSTREAMS if self.name.ends_with(".url") => Access::Deployment,
+            "log" | "limits" | "retention" => Access::ReadOnly,
+            _ => Access::Live,
+        }
+    }
+
+    pub fn allows(&self, kind: &str) -> bool {
+        self.variants().any(|variant| match &variant["type"] {
+            Value::Array(kinds) => kinds.iter().any(|allowed| allowed == kind),
+            allowed => allowed == kind,
+        })
+    }
+
+    /// The value that a variable's or a flag's text stands for.
+    pub fn parse(&self, text: &str) -> Value {
+        match &*text.trim().to_lowercase() {
+            _ if self.allows("string") => text.into(),
+            "1" | "true" | "yes" | "on" if self.allows("boolean") => true.into(),
+            "0" | "false" | "no" | "off" if self.allows("boolean") => false.into(),
+            other => other.parse().unwrap_or_else(|_| text.into()),
+        }
+    }
+
+    /// Checks the range, and spells a choice as the schema does. Types are checked later, by serde.
+    pub fn accept(&self, value: Value) -> Result<Value, String> {
+        let (low, high) = (self.schema["minimum"].as_f64(), self.schema["maximum"].as_f64());
+        if let Some(number) = value.as_f64().filter(|_| low.is_some() || high.is_some()) {
+            if low.is_some_and(|low| number < low) || high.is_some_and(|high| number > high) {
+                let bounds =
+                    [low.map(|low| format!("at least {low}")), high.map(|high| format!("at most {high}"))];
+                return Err(format!(
+                    "{value} must be {}",
+                    bounds.into_iter().flatten().collect::<Vec<_>>().join(" and ")
+                ));
+            }
+            if self.allows("integer") && number.fract() == 0.0 {
+                return Ok(value.as_u64().unwrap_or(number as u64).into());
+            }
+        }
+        let choices = self
+            .variants()
+            .flat_map(|variant| variant["enum"].as_array().into_iter().flatten().chain([&variant["const"]]));
+        let is_chosen =
+            |choice: &&str| value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(choice));
+        let chosen = choices.filter_map(Value::as_str).find(is_chosen).map(Value::from);
+        Ok(chosen.unwrap_or(value))
+    }
+
+    fn variants(&self) -> impl Iterator<Item = &Value> {
+        let alternatives = ["oneOf", "anyOf"].into_iter().filter_map(|key| self.schema[key].as_array());
+        alternatives.flatten().chain([&self.schema])
+    }
+}

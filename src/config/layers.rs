@@ -1,0 +1,134 @@
+//! Settings come in layers. Each is a flat map, and a later one wins.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use super::keys::{Key, flatten};
+use super::{Config, ConfigError};
+use crate::tree::{self, Table};
+
+const PREFIX: &str = "WARMGATE_";
+/// Variables that the commands read, and that are not settings.
+const OTHER_VARIABLES: [&str; 3] = ["CONFIG", "TOKEN", "URL"];
+
+#[derive(Clone, Default)]
+pub struct Layer {
+    /// Each key's value, and where the user set it.
+    entries: Vec<(String, Value, String)>,
+}
+
+impl Layer {
+    pub fn from_file(path: &Path) -> Result<Self, ConfigError> {
+        let source = path.display().to_string();
+        let unreadable = |problem| ConfigError::File { path: path.to_owned(), problem };
+        let text = tree::read_text(path).map_err(|error| unreadable(error.to_string()))?;
+        let is_json = path.extension().is_some_and(|extension| extension == "json");
+        let table = match is_json {
+            true if text.trim().is_empty() => Table::new(),
+            true => serde_json::from_str(&text)
+                .map_err(|error| unreadable(format!("not a JSON object: {error}")))?,
+            false => tree::from_toml(&text).map_err(unreadable)?,
+        };
+        let mut layer = Self::from_table(table, &source)?;
+        // A path in a file is relative to that file.
+        for (_, value, _) in layer.entries.iter_mut().filter(|(key, ..)| key == "dataDir" || key == "brands")
+        {
+            if let Some((folder, relative)) = path.parent().zip(value.as_str()) {
+                *value = folder.join(relative).to_string_lossy().into();
+            }
+        }
+        Ok(layer)
+    }
+
+    pub fn from_table(table: Table, source: &str) -> Result<Self, ConfigError> {
+        let mut layer = Self::default();
+        for (name, value) in flatten(table) {
+            layer.set(&Key::find(&name).map_err(ConfigError::at(&name, source))?, value, source)?;
+        }
+        Ok(layer)
+    }
+
+    /// Also returns a warning for each variable that has the prefix but names no setting.
+    pub fn from_variables(
+        variables: impl Iterator<Item = (String, String)>,
+    ) -> Result<(Self, Vec<String>), ConfigError> {
+        let (mut layer, mut warnings) = (Self::default(), Vec::new());
+        for (variable, text) in variables.filter(|(_, text)| !text.is_empty()) {
+            match variable
+                .strip_prefix(PREFIX)
+                .filter(|name| !OTHER_VARIABLES.contains(name))
+                .map(Key::of_variable)
+            {
+                Some(Ok(key)) => layer.set(&key, key.parse(&text), &variable)?,
+                Some(Err(problem)) => warnings.push(format!("{variable} is ignored: {problem}")),
+                None => {}
+            }
+        }
+        Ok((layer, warnings))
+    }
+
+    pub fn set_text(&mut self, name: &str, text: &str, source: &str) -> Result<(), ConfigError> {
+        let key = Key::find(name).map_err(ConfigError::at(name, source))?;
+        self.set(&key, key.parse(text), source)
+    }
+
+    /// Null unsets an optional key. For any other it uncovers the layers beneath.
+    pub(super) fn set(&mut self, key: &Key, value: Value, source: &str) -> Result<(), ConfigError> {
+        let value = key.accept(value).map_err(ConfigError::at(&key.name, source))?;
+        self.entries.retain(|(name, ..)| *name != key.name);
+        if !value.is_null() || key.allows("null") {
+            self.entries.push((key.name.clone(), value, source.to_owned()));
+        }
+        Ok(())
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.entries.iter().any(|(name, ..)| name == key)
+    }
+
+    pub(super) fn to_table(&self) -> Table {
+        self.entries.iter().map(|(key, value, _)| (key.clone(), value.clone())).collect()
+    }
+}
+
+/// The configuration that `layers` add up to.
+pub fn resolve(layers: &[&Layer]) -> Result<Config, ConfigError> {
+    let entries = || layers.iter().flat_map(|layer| &layer.entries);
+    let mut tree = Value::Object(Table::new());
+    for (key, value, _) in entries() {
+        *key.split('.').fold(&mut tree, |group, name| &mut group[name]) = value.clone();
+    }
+    let checked = tree::typed(tree).and_then(|config| check(&config).map(|()| config));
+    checked.map_err(|(key, problem)| {
+        let source = entries().rfind(|(name, ..)| *name == key).map_or("the defaults", |(.., source)| source);
+        ConfigError::at(&key, source)(problem)
+    })
+}
+
+/// The rules that a range cannot state.
+fn check(config: &Config) -> Result<(), (String, String)> {
+    let (soft, hard) = (config.compaction.soft, config.compaction.hard);
+    if hard <= soft {
+        return Err((
+            "compaction.hard".into(),
+            format!("{hard} must be above compaction.soft, which is {soft}"),
+        ));
+    }
+    for (name, upstream) in &config.upstreams {
+        let is_plain = !name.is_empty()
+            && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+        let problem = match &upstream.url {
+            _ if !is_plain => "an upstream's name takes only letters, digits, - and _",
+            Some(url) if !matches!(url.scheme(), "http" | "https") => {
+                "the URL must start with http:// or https://"
+            }
+            Some(url) if !url.username().is_empty() || url.password().is_some() || url.query().is_some() => {
+                "the URL must not hold credentials or a query; let the client send those"
+            }
+            _ => continue,
+        };
+        return Err((format!("upstreams.{name}.url"), problem.into()));
+    }
+    Ok(())
+}

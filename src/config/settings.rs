@@ -1,0 +1,175 @@
+//! Every setting, with its default and its range. The doc comments become the schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use url::Url;
+use utoipa::ToSchema;
+
+use crate::governor::budget::BudgetSettings;
+use crate::governor::compaction::CompactionSettings;
+use crate::proxy::Strategy;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Config {
+    /// The loopback address to listen on.
+    #[schemars(with = "String")]
+    pub listen: Listen,
+    /// Where the ledger, the log and live overrides are kept. Unset: the platform's data directory.
+    pub data_dir: Option<PathBuf>,
+    /// A file of overrides for the brand data. Unset: brands.toml in the data directory, if it exists.
+    pub brands: Option<PathBuf>,
+    /// How much the gateway writes to standard error.
+    pub log: LogLevel,
+    /// Only measure, or repair what is safe to repair as well.
+    pub mode: Mode,
+    #[schemars(skip)]
+    pub upstreams: BTreeMap<String, Upstream>,
+    pub cache: CacheSettings,
+    pub compaction: CompactionSettings,
+    pub budget: BudgetSettings,
+    pub retention: Retention,
+    pub limits: Limits,
+    pub ui: UiSettings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Listen(pub SocketAddr);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Mode {
+    #[default]
+    Measure,
+    Normalize,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum LogLevel {
+    Off,
+    Error,
+    Warn,
+    #[default]
+    Info,
+    Debug,
+    Trace,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Upstream {
+    /// Where requests to this upstream go.
+    #[schemars(with = "Option<String>")]
+    pub url: Option<Url>,
+    /// Treat every model here as one of this brand.
+    pub brand: Option<String>,
+    /// The mode for this upstream alone.
+    pub mode: Option<Mode>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CacheSettings {
+    /// False stops all rewriting, whatever the mode.
+    pub enabled: bool,
+    /// How normalize mode treats the system prompt.
+    pub strategy: Strategy,
+    /// Log a warning when a change of reasoning effort breaks the cache.
+    pub effort_warning: bool,
+    /// Seconds that requests with one long cold prefix wait for the first of them. 0 is off.
+    #[schemars(range(min = 0, max = 120))]
+    pub warmup_wait: f64,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Retention {
+    /// Days for which requests are kept.
+    #[schemars(range(min = 1, max = 36500))]
+    pub days: u32,
+    /// The most requests that are kept.
+    #[schemars(range(min = 1))]
+    pub max_requests: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Limits {
+    /// MiB of memory for the conversations in progress.
+    #[schemars(range(min = 1, max = 1_048_576))]
+    pub memory_mib: usize,
+    /// MiB of request bodies that may be buffered at once.
+    #[schemars(range(min = 64, max = 1_048_576))]
+    pub buffered_mib: usize,
+    /// Seconds that open streams get to finish after SIGTERM.
+    #[schemars(range(min = 0, max = 3600))]
+    pub shutdown_grace: f64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UiSettings {
+    /// The language that clients are told to use.
+    pub locale: LocaleSetting,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
+pub enum LocaleSetting {
+    #[default]
+    #[serde(rename = "auto")]
+    Auto,
+    #[serde(rename = "en-US")]
+    English,
+    #[serde(rename = "zh-CN")]
+    Chinese,
+}
+
+impl Config {
+    pub fn mode_of(&self, upstream: &str) -> Mode {
+        self.upstreams.get(upstream).and_then(|upstream| upstream.mode).unwrap_or(self.mode)
+    }
+
+    /// `None` where nothing may be rewritten.
+    pub fn strategy_for(&self, upstream: &str) -> Option<Strategy> {
+        (self.cache.enabled && self.mode_of(upstream) == Mode::Normalize).then_some(self.cache.strategy)
+    }
+}
+
+impl Default for Listen {
+    fn default() -> Self {
+        Self((Ipv4Addr::LOCALHOST, 7420).into())
+    }
+}
+
+impl<'de> Deserialize<'de> for Listen {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let address = text.to_lowercase().replacen("localhost", "127.0.0.1", 1).parse();
+        address
+            .map(Self)
+            .map_err(|_| de::Error::custom(format!("{text:?} is not an address such as 127.0.0.1:7420")))
+    }
+}
+
+impl Default for CacheSettings {
+    fn default() -> Self {
+        Self { enabled: true, strategy: Strategy::Hold, effort_warning: true, warmup_wait: 0.0 }
+    }
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { days: 30, max_requests: 1_000_000 }
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_mib: 256, buffered_mib: 1024, shutdown_grace: 30.0 }
+    }
+}

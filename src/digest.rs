@@ -1,0 +1,69 @@
+//! Hashes keyed by the install's secret, so that a stored one cannot be checked against a guess.
+
+use std::fmt;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+#[derive(Clone, Copy)]
+pub struct Secret(pub [u8; 32]);
+
+impl Secret {
+    pub fn random() -> Result<Self, getrandom::Error> {
+        let mut key = [0; 32];
+        getrandom::fill(&mut key)?;
+        Ok(Self(key))
+    }
+
+    /// Parts are framed by their length, so moving a byte from one to the next changes the digest.
+    pub fn digest(&self, parts: &[&[u8]]) -> Digest {
+        let mut hasher = blake3::Hasher::new_keyed(&self.0);
+        for part in parts {
+            hasher.update(part).update(&(part.len() as u64).to_le_bytes());
+        }
+        let [a, b, c, d, e, f, g, h, ..] = *hasher.finalize().as_bytes();
+        Digest(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
+    }
+}
+
+/// The default is the digest of an empty sequence.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Digest(u64);
+
+impl Digest {
+    /// The digest of this sequence followed by `next`. Both are keyed already, so cheap mixing will do.
+    #[must_use]
+    pub fn then(self, next: Self) -> Self {
+        let mixed = (self.0.rotate_left(29) ^ next.0).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        Self(mixed ^ (mixed >> 32))
+    }
+
+    /// A different digest for each tag.
+    #[must_use]
+    pub fn tagged(self, tag: u8) -> Self {
+        self.then(Self(tag.into()))
+    }
+}
+
+impl FromIterator<Digest> for Digest {
+    fn from_iter<I: IntoIterator<Item = Digest>>(digests: I) -> Self {
+        digests.into_iter().fold(Self::default(), Self::then)
+    }
+}
+
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
+
+impl Serialize for Digest {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Digest {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        u64::from_str_radix(&String::deserialize(deserializer)?, 16).map(Self).map_err(de::Error::custom)
+    }
+}

@@ -1,0 +1,35 @@
+//! Forwarding, and all that is learnt or repaired on the way. Only `relay` does I/O.
+
+mod analyst;
+mod caller;
+mod churn;
+mod dialect;
+mod json;
+mod lineage;
+mod lines;
+mod memory;
+mod meter;
+mod normalize;
+mod observe;
+mod prompt;
+mod purpose;
+mod record;
+mod recording;
+mod refusal;
+mod relay;
+mod shape;
+mod snapshot;
+mod step;
+#[cfg(test)]
+mod tests;
+
+pub use churn::{Change, Churn, Diff, Finding, Findings, Report, Tally};
+pub use normalize::Strategy;
+pub use record::{Record, label};
+pub use recording::{Replay, Verdict};
+pub use refusal::{Refusal, dialect_of_caller};
+pub use relay::{BudgetStatus, Gateway, Latest, Sums, Target};
+pub use snapshot::Memo;
+
+/// For a prompt, before and after decoding.
+pub const MAX_BODY_BYTES: usize = 64 << 20;

@@ -1,0 +1,133 @@
+//! Reads a copy of a reply as it passes. On anything that it cannot read, it gives up quietly.
+
+mod decode;
+mod sse;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, Write};
+
+pub use decode::Encoding;
+use decode::{Capped, Decoder};
+use sse::Scanner;
+
+use super::MAX_BODY_BYTES;
+use super::dialect::{Dialect, Reply};
+use super::json::Json;
+
+pub struct Observer {
+    dialect: Dialect,
+    encoding: Encoding,
+    /// Made when the first byte arrives.
+    decoder: Option<Decoder<Parser>>,
+    has_given_up: bool,
+}
+
+struct Parser {
+    dialect: Dialect,
+    reply: Reply,
+    format: Format,
+    /// Decoded bytes since the last chunk arrived. A compressed chunk can hold any amount.
+    burst: usize,
+    has_begun: bool,
+}
+
+enum Format {
+    /// Only blank lines so far, which DeepSeek sends while it queues a request.
+    Undecided,
+    Document(Capped),
+    Events(Scanner),
+}
+
+impl Observer {
+    pub fn new(dialect: Dialect, encoding: Encoding) -> Self {
+        Self { dialect, encoding, decoder: None, has_given_up: false }
+    }
+
+    pub fn push(&mut self, chunk: &[u8]) {
+        let Some(&first_byte) = chunk.first().filter(|_| !self.has_given_up) else { return };
+        if self.decoder.is_none() {
+            let (reply, format) = (Reply::default(), Format::Undecided);
+            let parser = Parser { dialect: self.dialect, reply, format, burst: 0, has_begun: false };
+            self.decoder = Decoder::new(self.encoding, first_byte, parser);
+        }
+        self.has_given_up = self.decoder.as_mut().is_none_or(|decoder| {
+            decoder.sink().burst = 0;
+            decoder.push(chunk).is_err()
+        });
+    }
+
+    /// The model has started to answer. A keep-alive does not count.
+    pub fn has_begun(&mut self) -> bool {
+        self.decoder.as_mut().is_some_and(|decoder| decoder.sink().has_begun)
+    }
+
+    /// The stream has sent its last event.
+    pub fn is_finished(&mut self) -> bool {
+        self.decoder.as_mut().is_some_and(|decoder| decoder.sink().reply.finished)
+    }
+
+    /// `at_end` says that the body ended properly. The reply is `finished` if all of it was seen.
+    pub fn finish(mut self, at_end: bool) -> Reply {
+        let Some(Parser { dialect, reply, format, .. }) = self.decoder.as_mut().map(Decoder::sink) else {
+            return Reply::default();
+        };
+        match format {
+            _ if self.has_given_up => reply.truncated = true,
+            Format::Document(document) if at_end => {
+                read_event(*dialect, &document.0, reply);
+                reply.finished = true;
+            }
+            Format::Events(scanner) => {
+                if at_end {
+                    scanner.finish(&mut |data| read_event(*dialect, data, reply));
+                    // Gemini has no last event, and not every Chat Completions server sends one.
+                    reply.finished |= matches!(dialect, Dialect::Gemini | Dialect::Chat);
+                }
+                reply.truncated |= scanner.has_skipped;
+            }
+            _ => {}
+        }
+        std::mem::take(reply)
+    }
+}
+
+impl Write for Parser {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.burst += bytes.len();
+        if self.burst > MAX_BODY_BYTES {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        if matches!(self.format, Format::Undecided) {
+            // The bytes decide, since servers mislabel the content type.
+            self.format = match bytes.trim_ascii_start().first() {
+                None => Format::Undecided,
+                Some(b'{' | b'[') => Format::Document(Capped::default()),
+                Some(_) => Format::Events(Scanner::default()),
+            };
+        }
+        match &mut self.format {
+            Format::Undecided => {}
+            Format::Document(document) => {
+                self.has_begun = true;
+                document.write_all(bytes)?;
+            }
+            Format::Events(scanner) => scanner.feed(bytes, &mut |data| {
+                self.has_begun = true;
+                read_event(self.dialect, data, &mut self.reply);
+            }),
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn read_event(dialect: Dialect, data: &[u8], reply: &mut Reply) {
+    match data.trim_ascii() {
+        b"[DONE]" => reply.finished = true,
+        event => dialect.grammar().event(Json(event), reply),
+    }
+}

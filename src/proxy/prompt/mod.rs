@@ -1,0 +1,72 @@
+//! One view of a request for every dialect: what the client sent, and what the provider renders.
+
+mod item;
+mod read;
+mod render;
+
+use std::borrow::Cow;
+use std::ops::{Deref, Range};
+use std::sync::Arc;
+
+pub use item::{Block, Message, Passage, Tool};
+pub use read::Reader;
+pub use render::{Instruction, Trace, View};
+
+use super::dialect::{Dialect, Role, Settings};
+use crate::digest::Digest;
+
+/// A request as the client sent it, whatever the brand.
+pub struct Prompt {
+    pub dialect: Dialect,
+    pub settings: Settings,
+    /// The elements of the dialect's own system member. System messages stay in `messages`.
+    pub system: Vec<Placed<Message>>,
+    pub messages: Vec<Placed<Message>>,
+    /// Responses also takes one bare string.
+    pub messages_are_array: bool,
+    pub tools: Vec<Placed<Tool>>,
+}
+
+/// A shared item, and where it lies in this request's body.
+pub struct Placed<T> {
+    pub item: Arc<T>,
+    pub span: Range<usize>,
+}
+
+impl<T> Deref for Placed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.item
+    }
+}
+
+impl Prompt {
+    fn empty(dialect: Dialect, settings: Settings) -> Self {
+        Self { dialect, settings, system: vec![], messages: vec![], messages_are_array: true, tools: vec![] }
+    }
+
+    pub fn opening(&self) -> Digest {
+        opening(&self.messages)
+    }
+
+    /// The text of the message at `index`, read again from its bytes.
+    pub fn message_text(&self, index: usize) -> String {
+        let raw = self.messages.get(index).map(|message| super::json::Json(&message.raw));
+        let pieces = raw.and_then(|raw| self.dialect.grammar().message(raw)).map(|(_, pieces)| pieces);
+        let texts = pieces.iter().flatten().filter(|piece| !piece.is_empty()).map(|piece| &*piece.text);
+        texts.collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Passages as a renderer joins them. A single one is not copied.
+pub fn join<'a>(texts: impl IntoIterator<Item = Cow<'a, str>>) -> Cow<'a, str> {
+    texts.into_iter().reduce(|joined, text| joined + "\n\n" + text).unwrap_or_default()
+}
+
+/// What the user said before the first reply. It names a conversation however its system prompt changes.
+fn opening(messages: &[Placed<Message>]) -> Digest {
+    let before_reply = messages.iter().take_while(|message| message.role != Role::Assistant);
+    let said = before_reply.filter(|message| message.role == Role::User).flat_map(|message| &message.blocks);
+    said.map(|block| block.digest).collect()
+}

@@ -1,0 +1,79 @@
+//! The errors that the gateway itself raises on a proxied route.
+
+use axum::response::{IntoResponse, Response};
+use http::{HeaderMap, StatusCode};
+
+use super::MAX_BODY_BYTES;
+use super::dialect::Dialect;
+use crate::governor::budget::Shortfall;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("warmgate: no upstream is named {0:?}; add one with --upstream NAME=URL")]
+    UnknownUpstream(String),
+    #[error("warmgate: a path must not hold . or .. segments")]
+    BadPath,
+    #[error("warmgate: {0}")]
+    Forbidden(&'static str),
+    #[error("warmgate: the request body is over {} MiB", MAX_BODY_BYTES >> 20)]
+    TooLarge,
+    #[error("warmgate: the request body did not arrive whole")]
+    BrokenBody,
+    #[error("warmgate: the request body stopped arriving")]
+    StalledBody,
+    #[error("warmgate: too many bodies are buffered; try again, or raise limits.bufferedMib")]
+    Busy,
+    #[error("warmgate: the upstream {upstream:?} did not answer: {reason}")]
+    Unreachable { upstream: String, reason: String },
+    #[error("warmgate: {0}")]
+    Budget(Shortfall),
+    /// Holds the dialect's own wording, on which clients compact.
+    #[error("{0} (warmgate asks for compaction before the maximum context length is reached.)")]
+    Overflow(String),
+}
+
+impl Refusal {
+    pub fn status(&self) -> StatusCode {
+        self.status_and_code().0
+    }
+
+    pub fn code(&self) -> &'static str {
+        self.status_and_code().1
+    }
+
+    fn status_and_code(&self) -> (StatusCode, &'static str) {
+        match self {
+            Self::UnknownUpstream(_) => (StatusCode::NOT_FOUND, "unknown_upstream"),
+            Self::BadPath => (StatusCode::BAD_REQUEST, "invalid_path"),
+            Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "request_too_large"),
+            Self::BrokenBody => (StatusCode::BAD_REQUEST, "incomplete_body"),
+            Self::StalledBody => (StatusCode::REQUEST_TIMEOUT, "incomplete_body"),
+            Self::Busy => (StatusCode::SERVICE_UNAVAILABLE, "gateway_busy"),
+            Self::Unreachable { .. } => (StatusCode::BAD_GATEWAY, "upstream_unreachable"),
+            Self::Budget(Shortfall::Spent { .. }) => (StatusCode::PAYMENT_REQUIRED, "budget_exhausted"),
+            Self::Budget(Shortfall::Unpriced(_)) => (StatusCode::PAYMENT_REQUIRED, "price_unknown"),
+            Self::Overflow(_) => (StatusCode::BAD_REQUEST, "context_length_exceeded"),
+        }
+    }
+
+    pub fn to_response(&self, dialect: Dialect) -> Response {
+        (self.status(), axum::Json(dialect.grammar().error(self))).into_response()
+    }
+}
+
+/// The dialect in which a caller expects errors, even on a path that takes no prompt.
+pub fn dialect_of_caller(path: &str, headers: &HeaderMap) -> Dialect {
+    Dialect::of_path(path).unwrap_or_else(|| {
+        if headers.contains_key("anthropic-version")
+            || path.contains("/anthropic/")
+            || path.contains("/messages/")
+        {
+            Dialect::Messages
+        } else if headers.contains_key("x-goog-api-key") || path.contains("/v1beta/") {
+            Dialect::Gemini
+        } else {
+            Dialect::Chat
+        }
+    })
+}

@@ -1,0 +1,147 @@
+//! The figures behind /proxy/status and the summary of a run.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::brands::Model;
+use crate::digest::Digest;
+use crate::proxy::churn::{Findings, Report, Tally};
+use crate::proxy::record::{Purpose, Record, Saving, sum_known};
+use crate::proxy::step::Step;
+
+pub const WINDOW: usize = 100;
+
+pub struct Stats(Mutex<Figures>);
+
+#[derive(Default)]
+struct Figures {
+    recent: VecDeque<Sums>,
+    since_start: Sums,
+    findings: Findings,
+    latest: Option<Latest>,
+}
+
+/// The latest step that was forwarded.
+#[derive(Clone)]
+pub struct Latest {
+    pub upstream: String,
+    pub model_name: String,
+    pub model: Arc<Model>,
+    pub session_id: Arc<str>,
+    pub prefix: Digest,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sums {
+    pub requests: u64,
+    /// Requests whose usage was reported. The token counts are theirs.
+    pub samples: u64,
+    /// Cached tokens included.
+    pub input_tokens: u64,
+    /// Null if no request reported it.
+    pub cached_input_tokens: Option<u64>,
+    pub output_tokens: u64,
+    /// Of the input of the requests that reported a cached count.
+    pub hit_rate: Option<f64>,
+    /// USD, for the requests whose cost is known.
+    pub cost: Option<f64>,
+    pub avoidable_tokens: u64,
+    pub avoidable_cost: Option<f64>,
+    pub rewritten_requests: u64,
+    /// From normalizing, net of the notes.
+    pub estimated_saving: Saving,
+    #[serde(skip)]
+    rated_input_tokens: u64,
+}
+
+impl Sums {
+    fn of(record: &Record) -> Self {
+        let input_tokens = record.input_tokens.unwrap_or(0);
+        let cached_input_tokens = record.input_tokens.and(record.cached_input_tokens);
+        Self {
+            requests: 1,
+            samples: record.input_tokens.is_some().into(),
+            input_tokens,
+            cached_input_tokens,
+            output_tokens: record.output_tokens.unwrap_or(0),
+            hit_rate: None,
+            cost: record.cost,
+            avoidable_tokens: record.churn.as_ref().map_or(0, |churn| churn.avoidable_tokens),
+            avoidable_cost: record.churn.as_ref().and_then(|churn| churn.avoidable_cost),
+            rewritten_requests: record.estimated_saving.is_some().into(),
+            estimated_saving: record.estimated_saving.unwrap_or_default(),
+            rated_input_tokens: cached_input_tokens.map_or(0, |_| input_tokens),
+        }
+    }
+
+    fn plus(mut self, other: &Self) -> Self {
+        self.requests += other.requests;
+        self.samples += other.samples;
+        self.input_tokens += other.input_tokens;
+        self.cached_input_tokens = sum_known(self.cached_input_tokens, other.cached_input_tokens);
+        self.output_tokens += other.output_tokens;
+        self.cost = sum_known(self.cost, other.cost);
+        self.avoidable_tokens += other.avoidable_tokens;
+        self.avoidable_cost = sum_known(self.avoidable_cost, other.avoidable_cost);
+        self.rewritten_requests += other.rewritten_requests;
+        self.estimated_saving.add(other.estimated_saving);
+        self.rated_input_tokens += other.rated_input_tokens;
+        let rated = self.cached_input_tokens.filter(|_| self.rated_input_tokens > 0);
+        self.hit_rate = rated.map(|cached| cached as f64 / self.rated_input_tokens as f64);
+        self
+    }
+}
+
+impl Stats {
+    /// `recent` is what the ledger had at the start.
+    pub fn new(recent: &[Record]) -> Self {
+        Self(Mutex::new(Figures { recent: recent.iter().map(Sums::of).collect(), ..Figures::default() }))
+    }
+
+    pub fn departed(&self, record: &Record, step: &Step) {
+        let mut figures = self.0.lock();
+        if record.purpose == Purpose::Step || figures.latest.is_none() {
+            figures.latest = Some(Latest {
+                upstream: record.upstream.clone(),
+                model_name: record.model.clone().unwrap_or_default(),
+                model: Arc::clone(&step.seen.view.model),
+                session_id: Arc::clone(&step.seen.session.id),
+                prefix: step.snapshot.prefix(),
+            });
+        }
+    }
+
+    pub fn settled(&self, record: &Record) {
+        let (sums, mut figures) = (Sums::of(record), self.0.lock());
+        if figures.recent.len() >= WINDOW {
+            figures.recent.pop_front();
+        }
+        figures.recent.push_back(sums);
+        figures.since_start = figures.since_start.plus(&sums);
+        if let Some(churn) = &record.churn {
+            figures.findings.add(Tally::of(record.id, churn));
+        }
+    }
+
+    pub fn recent(&self) -> Sums {
+        self.0.lock().recent.iter().fold(Sums::default(), Sums::plus)
+    }
+
+    pub fn since_start(&self) -> Sums {
+        self.0.lock().since_start
+    }
+
+    /// Since the start.
+    pub fn report(&self) -> Report {
+        self.0.lock().findings.report()
+    }
+
+    pub fn latest(&self) -> Option<Latest> {
+        self.0.lock().latest.clone()
+    }
+}

@@ -1,0 +1,76 @@
+//! Reading and changing the configuration of a running gateway.
+
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::App;
+use super::access::Operator;
+use super::envelope::{Answer, Body, Code, Success, ok};
+use crate::config::Config;
+use crate::tree::Table;
+
+/// By dotted key.
+#[derive(Serialize, ToSchema)]
+pub struct Settings {
+    #[schema(value_type = Object)]
+    values: Table,
+    #[schema(value_type = Object)]
+    defaults: Table,
+    /// Keys of a patch that can change only at the start.
+    ignored: Vec<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CompactionPatch {
+    auto: Option<bool>,
+    soft: Option<f64>,
+    hard: Option<f64>,
+}
+
+#[utoipa::path(get, path = "/config", operation_id = "read_config",
+    responses((status = OK, description = "The settings", body = Success<Settings>)))]
+pub async fn read(State(app): State<App>) -> Answer<Settings> {
+    ok(settings(&app, Vec::new()))
+}
+
+/// Takes a flat patch such as `{"compaction.soft": 0.6}`. All of it applies and is saved, or none.
+#[utoipa::path(post, path = "/config", operation_id = "patch_config", request_body = Object, security(("operator" = [])),
+    responses((status = OK, description = "The new settings", body = Success<Settings>)))]
+pub async fn patch(_: Operator, State(app): State<App>, Body(patch): Body<Table>) -> Answer<Settings> {
+    apply(app, patch).await
+}
+
+#[utoipa::path(post, path = "/config/compaction", request_body = CompactionPatch, security(("operator" = [])),
+    responses((status = OK, description = "The new settings", body = Success<Settings>)))]
+pub async fn patch_compaction(
+    _: Operator,
+    State(app): State<App>,
+    Body(patch): Body<CompactionPatch>,
+) -> Answer<Settings> {
+    let values = [
+        ("auto", patch.auto.map(Into::into)),
+        ("soft", patch.soft.map(Into::into)),
+        ("hard", patch.hard.map(Into::into)),
+    ];
+    apply(
+        app,
+        values.into_iter().filter_map(|(key, value)| Some((format!("compaction.{key}"), value?))).collect(),
+    )
+    .await
+}
+
+pub async fn apply(app: App, patch: Table) -> Answer<Settings> {
+    let saved = tokio::task::spawn_blocking(move || {
+        let gateway = &app.gateway;
+        let ignored =
+            gateway.config.patch(patch, |config| config.check_upstreams(&gateway.analyst.catalogue))?;
+        ok(settings(&app, ignored))
+    });
+    saved.await.map_err(|error| Code::Unavailable.because(error))?
+}
+
+fn settings(app: &App, ignored: Vec<String>) -> Settings {
+    Settings { values: app.gateway.config.get().to_table(), defaults: Config::default().to_table(), ignored }
+}

@@ -1,0 +1,146 @@
+//! How the gateway is doing now.
+
+use axum::extract::State;
+use axum::response::IntoResponse;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::envelope::{Answer, ApiError, Body, Code, Query, Success, ok};
+use crate::brands::Policy;
+use crate::clock;
+use crate::config::{LocaleSetting, Mode};
+use crate::governor::compaction::{Advice, Pressure};
+use crate::proxy::{BudgetStatus, Latest, Strategy, Sums, Target};
+
+const DEFAULT_UPSTREAM: &str = "deepseek";
+
+#[derive(Serialize, ToSchema)]
+pub struct Ping {
+    name: &'static str,
+    version: &'static str,
+    pong: bool,
+    locale: LocaleSetting,
+}
+
+/// The upstream, model, prefix, session, pressure and budgets are those of the latest step.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    available: bool,
+    /// `cache.enabled`: rewriting is allowed at all.
+    enabled: bool,
+    mode: Mode,
+    /// Requests like the latest are being rewritten where that helps.
+    decorate: bool,
+    /// Its address.
+    upstream: Option<String>,
+    /// Its name.
+    upstream_provider: String,
+    model: Option<ModelStatus>,
+    cache_strategy: Strategy,
+    /// A keyed hash of all that precedes the messages.
+    prefix: Option<String>,
+    session_id: Option<String>,
+    pressure: Option<Pressure>,
+    budgets: Vec<BudgetStatus>,
+    /// This and the other counters are since the start.
+    forwards: u64,
+    refusals: u64,
+    unanalysed: u64,
+    dropped_records: u64,
+    evictions: u64,
+    in_flight: i64,
+    /// Over the last 100 requests.
+    metrics: Sums,
+    /// Since the start.
+    totals: Sums,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ModelStatus {
+    id: String,
+    brand: String,
+    window: Option<u64>,
+    policy: Policy,
+}
+
+#[derive(Deserialize, IntoParams, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+pub struct SessionRef {
+    pub session_id: String,
+}
+
+#[utoipa::path(get, path = "/ping", responses((status = OK, description = "The gateway is up", body = Success<Ping>)))]
+pub async fn ping(State(app): State<App>) -> Answer<Ping> {
+    let locale = app.gateway.config.get().ui.locale;
+    ok(Ping { name: env!("CARGO_PKG_NAME"), version: env!("CARGO_PKG_VERSION"), pong: true, locale })
+}
+
+#[utoipa::path(get, path = "/proxy/status", responses((status = OK, description = "Cache figures", body = Success<Status>)))]
+pub async fn status(State(App { gateway, .. }): State<App>) -> Answer<Status> {
+    let (config, latest, now) = (gateway.config.get(), gateway.stats.latest(), clock::now());
+    let upstream = latest.as_ref().map_or(DEFAULT_UPSTREAM, |latest| &latest.upstream);
+    let session_id = latest.as_ref().map(|latest| &*latest.session_id);
+    let session_key = session_id.and_then(|id| gateway.contexts.key_of(id));
+    let is_rewritable = latest.as_ref().is_none_or(|latest| latest.model.policy.automatic_prefix_cache);
+    let describe = |Latest { model_name, model, .. }: &Latest| ModelStatus {
+        id: model_name.clone(),
+        brand: model.brand.clone(),
+        window: model.window,
+        policy: model.policy.clone(),
+    };
+    let target = Target::named(upstream, &config, &gateway.analyst.catalogue).ok();
+    ok(Status {
+        available: true,
+        enabled: config.cache.enabled,
+        mode: config.mode,
+        decorate: is_rewritable && config.strategy_for(upstream).is_some(),
+        upstream: target.map(|target| target.url.as_str().trim_end_matches('/').to_owned()),
+        upstream_provider: upstream.to_owned(),
+        model: latest.as_ref().map(describe),
+        cache_strategy: config.cache.strategy,
+        prefix: latest.as_ref().map(|latest| latest.prefix.to_string()),
+        session_id: session_id.map(Into::into),
+        pressure: session_id
+            .and_then(|id| gateway.contexts.advise(id, false, &config.compaction, now)?.pressure),
+        budgets: gateway.accounts.status(session_key, upstream, now, &config.budget, &gateway.store).await,
+        forwards: gateway.metrics.forwards.get(),
+        refusals: gateway.metrics.refusals.get(),
+        unanalysed: gateway.metrics.unanalysed.get(),
+        dropped_records: gateway.store.dropped_records(),
+        evictions: gateway.metrics.evictions.get(),
+        in_flight: gateway.metrics.in_flight.get(),
+        metrics: gateway.stats.recent(),
+        totals: gateway.stats.since_start(),
+    })
+}
+
+#[utoipa::path(get, path = "/metrics", responses((status = OK, description = "Prometheus text", body = String)))]
+pub async fn metrics(State(App { gateway, .. }): State<App>) -> Result<impl IntoResponse, ApiError> {
+    let text = gateway.metrics.encode(gateway.store.dropped_records(), gateway.analyst.memory.meter.bytes());
+    let text = text.map_err(|error| Code::Unavailable.because(error))?;
+    Ok(([(http::header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
+}
+
+/// A session's pressure, and whether it should compact. Asking changes nothing.
+#[utoipa::path(get, path = "/proxy/compaction", params(SessionRef),
+    responses((status = OK, description = "The advice", body = Success<Advice>)))]
+pub async fn compaction(State(app): State<App>, Query(session): Query<SessionRef>) -> Answer<Advice> {
+    advise(&app, &session, false)
+}
+
+/// The same for a caller that will follow the advice: a yes starts the cooldown and counts to the cap.
+#[utoipa::path(post, path = "/proxy/compaction", request_body = SessionRef,
+    responses((status = OK, description = "The advice", body = Success<Advice>)))]
+pub async fn claim_compaction(State(app): State<App>, Body(session): Body<SessionRef>) -> Answer<Advice> {
+    advise(&app, &session, true)
+}
+
+fn advise(App { gateway, .. }: &App, session: &SessionRef, acts: bool) -> Answer<Advice> {
+    let advice =
+        gateway.contexts.advise(&session.session_id, acts, &gateway.config.get().compaction, clock::now());
+    ok(advice
+        .ok_or_else(|| Code::NotFound.because("no request of this session has been seen since the start"))?)
+}
