@@ -28,6 +28,7 @@ const SWITCH_POLL: Duration = Duration::from_millis(250);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Args)]
+#[group(skip)]
 #[command(
     after_help = "Every setting can also come from the file or from a variable such as WARMGATE_BUDGET_DAY_COST.
 WARMGATE_TOKEN sets the operator token; without it, a random one is made at each start."

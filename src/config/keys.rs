@@ -50,7 +50,7 @@ fn dotted(group: &str, key: &str) -> String {
 /// Nested tables as dotted keys.
 pub fn flatten(table: Table) -> Table {
     let entries = table.into_iter().flat_map(|(key, value)| match value {
-        Value::Object(group) => {
+        Value::Object(group) if !group.is_empty() => {
             flatten(group).into_iter().map(|(inner, value)| (dotted(&key, &inner), value)).collect()
         }
         value => vec![(key, value)],

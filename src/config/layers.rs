@@ -43,7 +43,8 @@ impl Layer {
 
     pub fn from_table(table: Table, source: &str) -> Result<Self, ConfigError> {
         let mut layer = Self::default();
-        for (name, value) in flatten(table) {
+        // A heading with nothing under it sets nothing.
+        for (name, value) in flatten(table).into_iter().filter(|(_, value)| !value.is_object()) {
             layer.set(&Key::find(&name).map_err(ConfigError::at(&name, source))?, value, source)?;
         }
         Ok(layer)

@@ -9,6 +9,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use directories::ProjectDirs;
+use serde_json::Value;
 
 pub use layers::Layer;
 pub use live::Live;
@@ -111,7 +112,9 @@ impl Config {
     /// By dotted key.
     pub fn to_table(&self) -> Table {
         match serde_json::to_value(self) {
-            Ok(serde_json::Value::Object(table)) => keys::flatten(table),
+            Ok(Value::Object(table)) => {
+                keys::flatten(table).into_iter().filter(|(_, value)| !value.is_object()).collect()
+            }
             _ => Table::new(),
         }
     }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::cmp::Reverse;
 use std::sync::Arc;
 
+use super::analyst::Seen;
 use super::dialect::Kind;
 use super::lines::LineDiff;
 use super::prompt::View;
@@ -43,19 +44,23 @@ pub struct SystemChange {
 }
 
 /// `candidates` is oldest first.
-pub fn predecessor(view: &View, purpose: Purpose, candidates: &[Arc<Snapshot>]) -> Option<Link> {
+pub fn predecessor(seen: &Seen, candidates: &[Arc<Snapshot>]) -> Option<Link> {
+    let (view, purpose) = (&*seen.view, seen.purpose);
     let mut links: Vec<Link> =
         candidates.iter().filter_map(|previous| Link::between(previous, view)).collect();
-    let Some(best) = take_best(&mut links, view) else {
+    let Some(mut link) = take_best(&mut links, view) else {
         return (purpose == Purpose::Step).then(|| summarised(view, candidates))?;
     };
-    // Conversations that open alike can differ in nothing but their system prompts.
-    let mut link = best;
+    // Conversations that open alike can differ in nothing but their system prompts. So with no id to
+    // go by, a request that this one answers is a safer match than one that it merely resembles.
     if link.relation != Relation::Extends && link.system_change(view).lines > 0 {
+        let is_doubtful = !seen.session.is_named && link.relation != Relation::Edits;
         links.retain(|other| other.relation == Relation::Extends);
-        let closer =
-            take_best(&mut links, view).filter(|other| other.system_change(view) < link.system_change(view));
-        link = closer.unwrap_or(link);
+        let parent = take_best(&mut links, view).filter(|other| {
+            other.system_change(view) < link.system_change(view)
+                || (is_doubtful && view.turn_starts().next_back() == Some(other.reach))
+        });
+        link = parent.unwrap_or(link);
     }
     if purpose == Purpose::Step && link.is_compaction(view, candidates) {
         link.relation = Relation::Compacts;
@@ -98,15 +103,13 @@ impl Link {
         let earlier = previous.view.as_ref().map_or(&[][..], |earlier| &earlier.history);
         let shared = history.iter().zip(earlier).take_while(|(a, b)| a.chain == b.chain).count();
         // A reply that lies past the difference was written for a history that has since changed.
-        let mut later_turns = view.turn_starts().rev().take_while(|&start| start > shared).peekable();
-        let Some(&last_turn) = later_turns.peek() else {
+        let Some(last_turn) = view.turn_starts().next_back().filter(|&start| start > shared) else {
             return (shared > 0).then(|| Self::new(previous, Relation::Forks, shared, shared));
         };
         let is_reply =
             previous.turn().zip(TurnPrint::at(view, last_turn)).is_some_and(|(a, b)| a.rest == b.rest);
-        let end = is_reply
-            .then_some(last_turn)
-            .or_else(|| later_turns.find(|&at| history[at - 1].content == trace.last));
+        let last_segment = || (shared..last_turn).rfind(|&at| history[at].content == trace.last);
+        let end = is_reply.then_some(last_turn).or_else(|| last_segment().map(|at| at + 1));
         let reach = end.or((shared > 0).then_some(shared))?;
         Some(Self::new(previous, Relation::Edits, shared, reach))
     }

@@ -48,7 +48,7 @@ impl Step {
         meter: &Meter,
     ) -> Self {
         let view = &*seen.view;
-        let link = lineage::predecessor(view, seen.purpose, session);
+        let link = lineage::predecessor(&seen, session);
         let link = link.as_ref();
         let diagnosis = diagnose(view, link);
         let (held, plan) = strategy

@@ -25,18 +25,23 @@ impl<'a> Wanted<'a> {
                 placeholder::mask(passage, &mut legend);
             }
         }
-        let leading = view.leading_instructions();
-        let mut text = prompt::join(passages[..leading].iter().cloned());
-        // A hoisted copy of the prompt is its newer version. Any other hoisted message adds to it.
-        let mut additions = Vec::new();
-        for passage in &passages[leading..] {
-            if !text.is_empty() && !LineDiff::new(&text, passage).is_large() {
-                text = passage.clone();
-            } else {
-                additions.push(passage.clone());
-            }
-        }
-        let text = prompt::join([text].into_iter().filter(|text| !text.is_empty()).chain(additions));
+        let (leading, hoisted) = passages.split_at(view.leading_instructions());
+        let leading = prompt::join(leading.iter().cloned());
+        // Of the hoisted copies of the prompt, only what the newest one adds to it counts.
+        let is_copy = |passage: &&Cow<'_, str>| !LineDiff::new(&leading, passage).is_large();
+        let (copies, others): (Vec<_>, Vec<_>) = hoisted.iter().partition(is_copy);
+        let added = copies.last().map(|newest| {
+            let diff = LineDiff::new(&leading, newest);
+            diff.hunks
+                .iter()
+                .flat_map(|hunk| diff.lines_of(hunk).1)
+                .copied()
+                .collect::<Vec<_>>()
+                .join("\n")
+                .into()
+        });
+        let texts = [leading].into_iter().chain(others.into_iter().cloned()).chain(added);
+        let text = prompt::join(texts.filter(|text| !text.is_empty()));
         Self { strategy, passages, text, legend }
     }
 

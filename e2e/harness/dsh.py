@@ -1,0 +1,65 @@
+"""Drives the real DeepSeek Harness, with an empty environment, a scratch home and telemetry off."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+from deepseek_harness import DeepSeekHarness
+
+from .gateway import KEY
+from .habits import source_file
+
+ENVIRONMENT = {"DSH_TELEMETRY_MODE": "DISABLED"}
+CLOCK_PLUGIN = Path(__file__).with_name("clock.mjs")
+
+
+def fill_workspace(workspace: Path, files: int = 20) -> None:
+    for number in range(files):
+        (workspace / f"module_{number}.py").write_text(source_file(number))
+
+
+def reading_script(steps: int) -> list[dict[str, Any]]:
+    """Replies for the referee: read one file on each step but the last."""
+    reads = [[["read", {"file_path": f"module_{number}.py"}]] for number in range(steps - 1)]
+    return [*({"thinking": "One more file.", "calls": calls} for calls in reads), {"thinking": "Done.", "text": "done"}]
+
+
+def plugin_patch(folder: Path, plugin: Path) -> Path:
+    patch = folder / f"{plugin.stem}.patch.json"
+    patch.write_text(json.dumps([{"insert": [{"id": plugin.stem, "name": str(plugin)}]}]))
+    return patch
+
+
+@contextmanager
+def start(
+    base_url: str, model: str, clock: bool = False, patches: Sequence[Path] = (), workspace: Path | None = None
+) -> Iterator[DeepSeekHarness]:
+    with tempfile.TemporaryDirectory() as scratch:
+        home, workspace = Path(scratch, "home"), workspace or Path(scratch, "work")
+        home.mkdir()
+        workspace.mkdir(exist_ok=True)
+        fill_workspace(workspace)
+        all_patches = [*patches, *([plugin_patch(home, CLOCK_PLUGIN)] if clock else [])]
+        harness = DeepSeekHarness(
+            dsh_home=str(home),
+            cwd=str(workspace),
+            model=model,
+            patches=tuple(map(str, all_patches)),
+            base_url=base_url,
+            api_key=KEY,
+            env=ENVIRONMENT,
+        )
+        with mock.patch.dict(os.environ, clear=True), harness:
+            yield harness
+
+
+def work(referee: Any, gateway_url: str, model: str, clock: bool = False, steps: int = 20) -> None:
+    """One turn of `steps` steps."""
+    referee.script += reading_script(steps)
+    with start(f"{gateway_url}/to/deepseek/anthropic", model, clock) as harness:
+        assert harness.run("Review every module.", session_id="s1").final_response == "done"

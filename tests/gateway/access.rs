@@ -1,0 +1,95 @@
+//! Who may call what, and what never reaches the disk.
+
+use reqwest::Method;
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_web_page_cannot_drive_the_gateway() {
+    let (gateway, upstream) = start(&[]).await;
+    for (name, value, status) in [
+        ("host", "rebound.example", 403),
+        ("host", "127.0.0.1.example:7420", 403),
+        ("origin", "https://page.example", 403),
+        ("origin", "http://localhost:1", 403),
+        ("origin", "null", 403),
+        ("sec-fetch-site", "cross-site", 403),
+        ("origin", &gateway.url, 200),
+        ("host", "localhost:7420", 200),
+    ] {
+        for path in ["/ping", "/deepseek-coordination/proxy/status", "/to/openai/v1/models"] {
+            let response = gateway.request(Method::GET, path).header(name, value).send().await.unwrap();
+            assert_eq!(response.status(), status, "{name}: {value} at {path}");
+        }
+    }
+    assert_eq!(upstream.count(), 2);
+}
+
+#[tokio::test]
+async fn diffs_and_config_writes_need_the_operator_token() {
+    let (gateway, _upstream) = start(&[]).await;
+    let diff = format!("/proxy/requests/{}/diff", gateway.step(CHAT, Chat::new()).await["id"]);
+    for (method, path) in
+        [(Method::GET, &*diff), (Method::POST, "/config"), (Method::POST, "/config/compaction")]
+    {
+        for prefix in ["", "/deepseek-coordination"] {
+            let request = || gateway.request(method.clone(), &format!("{prefix}{path}"));
+            assert_eq!(request().send().await.unwrap().status(), 401);
+            let refused: Value = request().bearer_auth(KEY).send().await.unwrap().json().await.unwrap();
+            assert_eq!(json!([refused["ok"], refused["error"]["code"]]), json!([false, "UNAUTHORIZED"]));
+            let allowed = request().bearer_auth(TOKEN).send().await.unwrap();
+            assert_eq!(
+                (allowed.status().as_u16(), &allowed.headers()["cache-control"]),
+                (200, &"no-store".parse().unwrap())
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn no_key_token_prompt_or_reply_reaches_the_disk_or_the_log() {
+    let (mut gateway, upstream) =
+        start(&["--mode=normalize", "--set=log=trace", "--upstream=gone=http://127.0.0.1:1"]).await;
+    let mut chat = Chat::new();
+    chat.set("dsh_session_log", "marmalade");
+    for step in 0..3 {
+        upstream.will(Canned::json(&json!({ "choices": [{ "message": { "content": "gooseberry" } }] })));
+        chat.line_3(&format!("<quince>\nThe word is rhubarb{step}."));
+        let record = gateway.step(&format!("{CHAT}?key={KEY}"), chat.say("user", "tamarind")).await;
+        gateway.diff(&record).await;
+        chat.say("assistant", "gooseberry");
+    }
+    gateway.step(&format!("/to/gone/chat/completions?key={KEY}"), &chat).await;
+    gateway.step(CHAT, "tamarind, unanalysed").await;
+    gateway.signal(Signal::TERM);
+    gateway.exited().await;
+
+    let files = std::fs::read_dir(gateway.data_dir()).unwrap().map(|entry| entry.unwrap().path());
+    let files = files.chain([gateway.home.path().join("stderr.log")]).filter(|path| path.is_file());
+    let everything: String =
+        files.map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()).collect();
+    assert!(everything.contains("system_changed") && everything.contains("settled"));
+    for secret in [KEY, TOKEN, "marmalade", "gooseberry", "quince", "rhubarb", "tamarind", "coding agent"] {
+        assert!(!everything.contains(secret), "{secret}");
+    }
+}
+
+#[tokio::test]
+async fn control_errors_share_one_shape() {
+    let (gateway, _upstream) = start(&[]).await;
+    for (method, path, body, status, code) in [
+        (Method::GET, "/nothing", String::new(), 404, "NOT_FOUND"),
+        (Method::GET, "/proxy/requests/x/diff", String::new(), 404, "NOT_FOUND"),
+        (Method::GET, "/proxy/requests?limit=many", String::new(), 400, "INVALID_ARGUMENT"),
+        (Method::GET, "/proxy/churn?since=lately", String::new(), 400, "INVALID_ARGUMENT"),
+        (Method::DELETE, "/ping", String::new(), 405, "METHOD_NOT_ALLOWED"),
+        (Method::POST, "/config", "{".into(), 400, "INVALID_ARGUMENT"),
+        (Method::POST, "/config", " ".repeat((1 << 20) + 1), 413, "PAYLOAD_TOO_LARGE"),
+    ] {
+        let response = gateway.request(method, path).bearer_auth(TOKEN).body(body).send().await.unwrap();
+        assert_eq!(response.status(), status, "{path}");
+        assert_eq!(response.json::<Value>().await.unwrap()["error"]["code"], code);
+    }
+}

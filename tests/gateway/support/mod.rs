@@ -1,0 +1,31 @@
+mod chat;
+mod gateway;
+mod upstream;
+
+use std::time::Duration;
+
+pub use chat::{CHAT, Chat, MESSAGES, prose, tool};
+pub use gateway::{Gateway, KEY, TOKEN, command, failure};
+pub use upstream::{Canned, Upstream};
+
+/// Only a broken build waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Waits for something that happens off the request path.
+pub async fn eventually<T>(mut check: impl AsyncFnMut() -> Option<T>) -> T {
+    let poll = async {
+        loop {
+            match check().await {
+                Some(found) => return found,
+                None => tokio::time::sleep(Duration::from_millis(10)).await,
+            }
+        }
+    };
+    tokio::time::timeout(PATIENCE, poll).await.unwrap()
+}
+
+/// A gateway in front of a new upstream.
+pub async fn start(flags: &[&str]) -> (Gateway, Upstream) {
+    let upstream = Upstream::start().await;
+    (Gateway::start(&upstream.url, flags), upstream)
+}
