@@ -1,0 +1,163 @@
+//! `coordination_parse` and `GET /graph/outline`.
+
+use std::collections::HashSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::cards::{self, Cards, GraphNode, GraphReference, Handle};
+use super::inline::Subject;
+use super::view::View;
+use super::{GraphFileQuery, given, kind_filter, page, tree};
+use crate::parse::document::Document;
+use crate::parse::error::{Result, WorkspaceError};
+use crate::parse::formats::Format;
+use crate::parse::graph::Relation;
+use crate::parse::outline::{Diagnostic, Kind, ROOT};
+use crate::parse::{Workspaces, paths};
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ParseRequest {
+    /// A file or directory, relative to the workspace. With `text`, only its extension is used.
+    pub path: Option<String>,
+    /// Text to parse instead of a file.
+    pub text: Option<String>,
+    /// The language or file extension of `text`, such as `python` or `tex`. The default is plain text.
+    #[serde(alias = "language")]
+    pub format: Option<String>,
+    /// Only nodes of this kind, such as `function` or `lemma`, and their references.
+    pub kind: Option<String>,
+    /// The `nextOffset` of the answer before.
+    pub offset: Option<usize>,
+    /// Most nodes, and most references, to return.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = GraphOutline)]
+pub struct ParseAnswer {
+    pub path: String,
+    pub format: String,
+    pub charset: String,
+    /// A limit cut the parse, which a diagnostic then names, or there is another page.
+    pub truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_offset: Option<usize>,
+    /// The number of nodes on all pages.
+    pub total: usize,
+    pub nodes: Vec<GraphNode>,
+    pub references: Vec<GraphReference>,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Copy)]
+struct Selection {
+    kind: Option<Kind>,
+    offset: usize,
+    limit: usize,
+}
+
+impl Workspaces {
+    /// Describes a file, a directory or a text: its nodes, references and diagnostics, but no content.
+    pub fn parse(&self, request: &ParseRequest) -> Result<ParseAnswer> {
+        let settings = self.settings()?;
+        let selection = Selection {
+            kind: kind_filter(&request.kind)?,
+            offset: request.offset.unwrap_or(0),
+            limit: request.limit.unwrap_or(settings.page_size),
+        };
+        match (given(&request.path), request.text.as_deref()) {
+            (Some(path), None | Some("")) => {
+                self.examine(path, |view, subject| Ok(answer(view, subject, selection)))
+            }
+            (path, Some(text)) => {
+                let text =
+                    self.inline_texts.add(text, format_of(given(&request.format), path)?, &settings)?;
+                Ok(answer(&View::new(&text.graph), Subject::Document(&text.path, &text.document), selection))
+            }
+            (None, None) => Err(WorkspaceError::invalid("give path or text")),
+        }
+    }
+
+    /// Every node of one file.
+    pub fn outline(&self, query: &GraphFileQuery) -> Result<ParseAnswer> {
+        self.parse(&ParseRequest {
+            path: Some(query.path.clone()),
+            limit: Some(usize::MAX),
+            ..ParseRequest::default()
+        })
+    }
+}
+
+fn format_of(name: Option<&str>, path: Option<&str>) -> Result<&'static Format> {
+    let name = name.unwrap_or(Format::of(path.unwrap_or_default()).name);
+    Format::named(name).ok_or_else(|| {
+        let names: Vec<_> = Format::text_formats().map(|format| format.name).collect();
+        WorkspaceError::invalid(format!("the format of a text must be one of: {}", names.join(", ")))
+    })
+}
+
+fn answer(view: &View, subject: Subject, selection: Selection) -> ParseAnswer {
+    let (mut answer, references) = match subject {
+        Subject::Document(path, document) => of_document(view, path, document, selection),
+        Subject::Directory(path) => of_directory(view, path),
+    };
+    let (references, next_offset) = page(references.into_iter(), selection.offset, selection.limit);
+    answer.next_offset = answer.next_offset.or(next_offset);
+    ParseAnswer { references, truncated: answer.truncated || answer.next_offset.is_some(), ..answer }
+}
+
+fn of_document(
+    view: &View,
+    path: &str,
+    document: &Document,
+    selection: Selection,
+) -> (ParseAnswer, Vec<GraphReference>) {
+    let outline = &document.outline;
+    let selected = || {
+        outline.subtree(ROOT).filter(|&index| selection.kind.is_none_or(|it| it == outline.node(index).kind))
+    };
+    let (indexes, next_offset) = page(selected(), selection.offset, selection.limit);
+    let cards = Cards::new(path, document, view.graph);
+    let answer = ParseAnswer {
+        path: path.to_owned(),
+        format: Format::of(path).name.to_owned(),
+        charset: document.charset.clone().unwrap_or_default(),
+        truncated: outline.truncated,
+        next_offset,
+        total: selected().count(),
+        nodes: indexes.into_iter().map(|index| cards.card(index)).collect(),
+        references: Vec::new(),
+        diagnostics: outline.diagnostics.clone(),
+    };
+    let mut references =
+        view.graph.file(path).map(|file| GraphReference::of_file(view, file)).unwrap_or_default();
+    if selection.kind.is_some() {
+        let ids: HashSet<u32> = selected().map(|index| outline.node(index).id).collect();
+        references.retain(|reference| ids.contains(&Handle::parse(&reference.from).id));
+    }
+    (answer, references)
+}
+
+fn of_directory(view: &View, path: &str) -> (ParseAnswer, Vec<GraphReference>) {
+    let entries: Vec<&str> = tree::entries(view.graph, path).map(|(entry, _)| entry).collect();
+    let card = cards::directory_card(path, &entries);
+    let part_of =
+        (!path.is_empty()).then(|| GraphReference::containment(path, Relation::PartOf, paths::parent(path)));
+    let contains = entries.iter().map(|entry| GraphReference::containment(path, Relation::Contains, entry));
+    let answer = ParseAnswer {
+        path: card.path.clone(),
+        format: card.label.clone(),
+        charset: card.charset.clone(),
+        truncated: !view.graph.is_complete,
+        next_offset: None,
+        total: 1,
+        nodes: vec![card],
+        references: Vec::new(),
+        diagnostics: Vec::new(),
+    };
+    (answer, part_of.into_iter().chain(contains).collect())
+}

@@ -1,0 +1,141 @@
+//! `GET /graph/search`: ranks nodes by how well their names and paths match some words.
+
+use regex::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::cards::GraphBrief;
+use super::{given, kind_filter, page};
+use crate::parse::Workspaces;
+use crate::parse::error::{Result, WorkspaceError};
+use crate::parse::graph::Graph;
+use crate::parse::outline::{Kind, ROOT};
+use crate::parse::project::{FileId, Vertex};
+
+const MAX_QUERY_BYTES: usize = 1024;
+const MAX_TERMS: usize = 32;
+
+/// What a term is worth as a whole name, as a word of a name, as a fragment of one, and in the path.
+const WHOLE_NAME: f32 = 4.0;
+const WORD: f32 = 2.0;
+const FRAGMENT: f32 = 0.75;
+const IN_PATH: f32 = 0.5;
+
+#[derive(Debug, Clone, Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct GraphSearchQuery {
+    /// Words to look for in names and paths, in any letter case.
+    #[serde(alias = "query")]
+    pub q: String,
+    /// Only nodes of this kind.
+    pub kind: Option<String>,
+    /// Only within this file or directory.
+    pub path: Option<String>,
+    /// The `nextCursor` of the page before.
+    pub cursor: Option<usize>,
+    /// Items per page: 50 by default, and at most 1,000.
+    pub limit: Option<usize>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct GraphSearchHit {
+    #[serde(flatten)]
+    pub node: GraphBrief,
+    pub score: f32,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GraphSearchResults {
+    /// Best first.
+    pub items: Vec<GraphSearchHit>,
+    pub next_cursor: Option<usize>,
+}
+
+impl Workspaces {
+    pub fn search(&self, query: &GraphSearchQuery) -> Result<GraphSearchResults> {
+        let terms = Terms::new(&query.q)?;
+        let kind = kind_filter(&query.kind)?;
+        self.with_scope(given(&query.path), |view, files| {
+            let ranked = terms.rank(view.graph, files, kind).into_iter();
+            let (found, next_cursor) =
+                page(ranked, query.cursor.unwrap_or(0), query.limit.unwrap_or(50).min(1000));
+            let hit = |(vertex, score)| GraphSearchHit { node: view.brief(view.graph.id(vertex)), score };
+            Ok(GraphSearchResults { items: found.into_iter().map(hit).collect(), next_cursor })
+        })
+    }
+}
+
+struct Terms {
+    words: Vec<String>,
+    /// Turns most names away without a copy of them being made.
+    any: Regex,
+}
+
+impl Terms {
+    fn new(query: &str) -> Result<Self> {
+        let refusal =
+            || WorkspaceError::invalid(format!("q must hold a word and at most {MAX_QUERY_BYTES} bytes"));
+        let words = query.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+        let words: Vec<String> = words.take(MAX_TERMS).map(str::to_lowercase).collect();
+        if words.is_empty() || query.len() > MAX_QUERY_BYTES {
+            return Err(refusal());
+        }
+        let any =
+            RegexBuilder::new(&words.join("|")).case_insensitive(true).build().map_err(|_| refusal())?;
+        Ok(Self { words, any })
+    }
+
+    /// A node's score sums its terms' worths, each weighted by how rare the term is among the nodes.
+    fn rank(&self, graph: &Graph, files: std::ops::Range<FileId>, kind: Option<Kind>) -> Vec<(Vertex, f32)> {
+        let mut matches: Vec<(Vertex, Vec<f32>)> = Vec::new();
+        let mut population = 0;
+        for file in files {
+            let path = graph.path(file).to_lowercase();
+            let is_in_path: Vec<bool> = self.words.iter().map(|word| path.contains(word)).collect();
+            for vertex in graph.subtree(Vertex::root(file)) {
+                let node = graph.node(vertex);
+                population += 1;
+                let is_wanted = kind.map_or(!node.kind.is_pointer(), |kind| kind == node.kind);
+                let is_file = vertex.node == ROOT;
+                if is_wanted && (self.any.is_match(&node.name) || (is_file && is_in_path.contains(&true))) {
+                    let name =
+                        node.name.rsplit_once('.').filter(|_| is_file).map_or(&*node.name, |(stem, _)| stem);
+                    let worth = |(word, &is_in_path): (&String, &bool)| {
+                        worth_in_name(name, word).unwrap_or(if is_in_path { IN_PATH } else { 0.0 })
+                    };
+                    matches.push((vertex, self.words.iter().zip(&is_in_path).map(worth).collect()));
+                }
+            }
+        }
+        let rarity = |term: usize| {
+            let holders = matches.iter().filter(|(_, worths)| worths[term] > 0.0).count();
+            (1.0 + population as f32 / (1 + holders) as f32).ln()
+        };
+        let rarities: Vec<f32> = (0..self.words.len()).map(rarity).collect();
+        let score =
+            |worths: &[f32]| worths.iter().zip(&rarities).map(|(worth, rarity)| worth * rarity).sum::<f32>();
+        let mut ranked: Vec<_> = matches.iter().map(|(vertex, worths)| (*vertex, score(worths))).collect();
+        let tie_break = |vertex: Vertex| (graph.node(vertex).is_secondary(), graph.node(vertex).name.len());
+        ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| tie_break(a.0).cmp(&tie_break(b.0))));
+        ranked
+    }
+}
+
+fn worth_in_name(name: &str, word: &str) -> Option<f32> {
+    let lowered = name.to_lowercase();
+    if lowered == word {
+        return Some(WHOLE_NAME);
+    }
+    // Words meet at punctuation, at a capital after a small letter, and anywhere outside ASCII.
+    let is_boundary =
+        |at: usize| match (at.checked_sub(1).and_then(|at| name.as_bytes().get(at)), name.as_bytes().get(at))
+        {
+            (Some(before), Some(after)) if before.is_ascii_alphabetic() && after.is_ascii_alphabetic() => {
+                before.is_ascii_lowercase() && after.is_ascii_uppercase()
+            }
+            _ => true,
+        };
+    let worths = lowered.match_indices(word).map(|(at, _)| is_boundary(at) && is_boundary(at + word.len()));
+    worths.max().map(|is_word| if is_word { WORD } else { FRAGMENT })
+}

@@ -1,0 +1,71 @@
+//! Excel workbooks, read cell by cell: a sheet's claimed dimensions never size anything.
+
+use std::time::Instant;
+
+use calamine::{Data, DataRef, Reader, Xlsx};
+
+use super::package::{OfficeError, Package};
+use super::{Block, Cell, Content};
+use crate::parse::formats::xml::XmlError;
+
+pub fn read(package: Package, content: &mut Content) -> Result<(), OfficeError> {
+    let deadline = package.deadline;
+    let mut workbook = Xlsx::new(package.into_verified()?).map_err(|_| OfficeError::Invalid)?;
+    let mut outcome = Ok(());
+    for name in workbook.sheet_names() {
+        let mut cells = Vec::new();
+        // A chart sheet has no cells to read.
+        if let Ok(mut reader) = workbook.worksheet_cells_reader(&name) {
+            while outcome.is_ok() && !content.is_full() {
+                match reader.next_cell_with_formula() {
+                    _ if Instant::now() >= deadline => outcome = Err(XmlError::OutOfTime.into()),
+                    Ok(Some(cell)) => cells.extend(admit(cell.pos, cell.value, cell.formula, content)),
+                    Ok(None) => break,
+                    Err(_) => outcome = Err(OfficeError::Invalid),
+                }
+            }
+        }
+        cells.sort_by_key(|cell| (cell.row, cell.column));
+        content.blocks.push(Block::Sheet { name, cells });
+        if Instant::now() >= deadline {
+            return Err(XmlError::OutOfTime.into());
+        }
+    }
+    outcome
+}
+
+fn admit(
+    (row, column): (u32, u32),
+    value: DataRef,
+    formula: Option<String>,
+    content: &mut Content,
+) -> Option<Cell> {
+    let value = display(value);
+    if value.is_empty() && formula.is_none() {
+        return None;
+    }
+    content.admit_item();
+    let formula = formula.map(|formula| content.admit(&formula).to_owned());
+    Some(Cell {
+        row: row as usize,
+        column: column as usize,
+        value: content.admit(&value).to_owned(),
+        formula,
+    })
+}
+
+fn display(value: DataRef) -> String {
+    match value {
+        DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
+            let seconds = (moment.as_f64() * 86_400.0).round() as i64;
+            format!("{:02}:{:02}:{:02}", seconds / 3600, (seconds / 60 % 60).abs(), (seconds % 60).abs())
+        }
+        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+        },
+        other => Data::from(other).to_string(),
+    }
+}

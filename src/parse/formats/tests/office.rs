@@ -1,0 +1,146 @@
+use std::io::{Cursor, Write};
+
+use serde_json::json;
+use zip::write::SimpleFileOptions;
+
+use crate::parse::fixture::Fixture;
+
+fn archive(parts: &[(&str, &str)]) -> Vec<u8> {
+    let mut writer = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, content) in parts {
+        writer.start_file(*name, SimpleFileOptions::default()).unwrap();
+        writer.write_all(content.as_bytes()).unwrap();
+    }
+    writer.finish().unwrap().into_inner()
+}
+
+/// Relationships from `(id, role, target)`.
+fn related(targets: &[(&str, &str, &str)]) -> String {
+    let each = targets.iter().map(|(id, role, target)| {
+        let mode = if *role == "hyperlink" { "External" } else { "Internal" };
+        let role = format!("http://schemas.openxmlformats.org/officeDocument/2006/relationships/{role}");
+        format!(r#"<Relationship Id="{id}" Type="{role}" Target="{target}" TargetMode="{mode}"/>"#)
+    });
+    format!("<Relationships>{}</Relationships>", each.collect::<String>())
+}
+
+fn document(body: &str) -> Vec<u8> {
+    let links = [
+        ("s", "styles", "styles.xml"),
+        ("a", "hyperlink", "https://example.org/"),
+        ("b", "hyperlink", "javascript:x"),
+    ];
+    archive(&[
+        ("_rels/.rels", &related(&[("m", "officeDocument", "word/document.xml")])),
+        ("word/_rels/document.xml.rels", &related(&links)),
+        (
+            "word/styles.xml",
+            r#"<w:styles><w:style w:styleId="1"><w:name w:val="heading 1"/></w:style></w:styles>"#,
+        ),
+        ("word/document.xml", &format!("<w:document><w:body>{body}</w:body></w:document>")),
+    ])
+}
+
+fn workbook(rows: &str) -> Vec<u8> {
+    archive(&[
+        ("_rels/.rels", &related(&[("m", "officeDocument", "xl/workbook.xml")])),
+        ("xl/_rels/workbook.xml.rels", &related(&[("s", "worksheet", "worksheets/a.xml")])),
+        (
+            "xl/workbook.xml",
+            r#"<workbook><sheets><sheet name="Costs" sheetId="1" r:id="s"/></sheets></workbook>"#,
+        ),
+        ("xl/worksheets/a.xml", &format!("<worksheet><sheetData>{rows}</sheetData></worksheet>")),
+    ])
+}
+
+fn holding(path: &str, bytes: Vec<u8>) -> Fixture {
+    let fixture = Fixture::new(&[]);
+    fixture.write(path, bytes);
+    fixture
+}
+
+#[test]
+fn a_document_is_outlined_read_and_previewed() {
+    let fixture = holding(
+        "a.docx",
+        document(
+            r#"<w:p><w:pPr><w:pStyle w:val="1"/></w:pPr><w:r><w:t>Pl</w:t></w:r><w:r><w:t>an</w:t></w:r></w:p>
+            <w:p><w:r><w:t>&lt;b&gt; </w:t></w:r><w:hyperlink r:id="a"><w:r><w:t>web</w:t></w:r></w:hyperlink>
+            <w:hyperlink r:id="b"><w:r><w:t>bad</w:t></w:r></w:hyperlink><m:oMath><m:r><m:t>x</m:t></m:r></m:oMath></w:p>"#,
+        ),
+    );
+    assert_eq!(
+        fixture.nodes("a.docx").join(", "),
+        "chapter/h1 Plan, heading/h1 Plan, paragraph paragraph 1, link https://example.org/, link javascript:, formula/omml omml 1"
+    );
+    assert_eq!(fixture.read(json!({"path": "a.docx", "lineStart": 2})).unwrap().text, "<b> webbadx\n");
+    assert_eq!(
+        fixture.preview("a.docx").html,
+        r#"<h1>Plan</h1><p>&lt;b&gt; <a href="https://example.org/" rel="noopener noreferrer">web</a>badx</p>"#
+    );
+}
+
+#[test]
+fn a_workbook_keeps_its_values_out_of_its_cards() {
+    let rows = r#"<row r="1"><c r="A1"><v>4711</v></c></row>
+        <row r="1048576"><c r="XFD1048576"><f>A1*2</f><v>9422</v></c></row>"#;
+    let fixture = holding("a.xlsx", workbook(rows));
+    assert_eq!(
+        fixture.nodes("a.xlsx").join(", "),
+        "sheet Costs, range A1:XFD1048576, cell A1, cell XFD1048576, formula XFD1048576"
+    );
+    assert!(fixture.preview("a.xlsx").html.contains("<tr><th>1048576</th><td></td><td>9422</td></tr>"));
+}
+
+#[test]
+fn slides_come_in_the_order_of_the_show() {
+    let slide = |title: &str| {
+        format!(r#"<p:sld><p:sp><p:ph type="title"/><a:p><a:r><a:t>{title}</a:t></a:r></a:p></p:sp></p:sld>"#)
+    };
+    let deck = archive(&[
+        ("_rels/.rels", &related(&[("m", "officeDocument", "/ppt/presentation.xml")])),
+        ("ppt/_rels/presentation.xml.rels", &related(&[("a", "slide", "1.xml"), ("b", "slide", "2.xml")])),
+        ("ppt/presentation.xml", r#"<p:p><p:sldId id="1" r:id="b"/><p:sldId id="2" r:id="a"/></p:p>"#),
+        ("ppt/1.xml", &slide("Last")),
+        ("ppt/2.xml", &slide("First")),
+    ]);
+    assert_eq!(holding("a.pptx", deck).nodes("a.pptx"), ["slide First", "slide Last"]);
+}
+
+#[test]
+fn an_archive_meets_each_of_its_limits() {
+    let fixture = holding("a.docx", document(&" ".repeat(100_000)));
+    assert!(fixture.problems("a.docx").is_empty());
+    let limits: [fn(&mut crate::parse::ParserSettings); 3] = [
+        |it| it.archive_max_entries = 3,
+        |it| it.archive_max_entry_bytes = 50_000,
+        |it| it.archive_max_bytes = 50_000,
+    ];
+    for limit in limits {
+        fixture.limit(limit);
+        assert_eq!(fixture.problems("a.docx"), ["archive-limit"]);
+    }
+}
+
+#[test]
+fn an_entry_that_understates_its_size_is_not_unpacked() {
+    let mut bytes = workbook(&" ".repeat(100_000));
+    let last_entry = memchr::memmem::rfind(&bytes, b"PK\x01\x02").unwrap();
+    bytes[last_entry + 24..last_entry + 28].copy_from_slice(&100_u32.to_le_bytes());
+    assert_eq!(holding("a.xlsx", bytes).problems("a.xlsx"), ["invalid-archive"]);
+}
+
+#[test]
+fn deep_xml_and_other_files_get_one_diagnostic() {
+    let fixture = holding("deep.docx", document(&"<a>".repeat(500)));
+    fixture.write("deep.xlsx", workbook(&"<a>".repeat(500)));
+    fixture.write("text.pptx", "not an archive");
+    fixture.write("a.pub", [0, 1, 2]);
+    fixture.write("a.accdb", [0, 1, 2]);
+    let problems = ["deep.docx", "deep.xlsx", "text.pptx", "a.pub", "a.accdb"]
+        .map(|path| fixture.problems(path).join(" "));
+    assert_eq!(
+        problems,
+        ["depth-limit", "depth-limit", "invalid-archive", "unsupported-format", "unsupported-format"]
+    );
+}

@@ -1,0 +1,73 @@
+//! One file's outline, and the evidence that it is still current.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use cap_std::fs::Metadata;
+use serde::{Deserialize, Serialize};
+
+use super::roots::Root;
+use crate::parse::ParserSettings;
+use crate::parse::document::Document;
+use crate::parse::outline::{Outline, Purpose};
+
+/// A second write within one tick of the file system's clock leaves the same times as the first.
+pub const FINE_TICK: Duration = Duration::from_millis(25);
+const COARSE_TICK: Duration = Duration::from_secs(2);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    size: u64,
+    inode: u64,
+    /// Since the epoch. On Unix this is the status change time, which no tool can set back.
+    changed: Duration,
+}
+
+impl Stamp {
+    /// `None` unless the path is a regular file.
+    pub fn of(root: &Root, relative: &str) -> Option<Self> {
+        let metadata = root.metadata(relative).filter(Metadata::is_file)?;
+        #[cfg(unix)]
+        let (inode, changed) = {
+            use cap_std::fs::MetadataExt;
+            (metadata.ino(), Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32))
+        };
+        #[cfg(not(unix))]
+        let (inode, changed) =
+            (0, metadata.modified().ok()?.into_std().duration_since(UNIX_EPOCH).unwrap_or_default());
+        Some(Self { size: metadata.len(), inode, changed })
+    }
+
+    /// Whether any further write is sure to give another stamp.
+    fn is_settled(self) -> bool {
+        let tick = if self.changed.subsec_nanos() == 0 { COARSE_TICK } else { FINE_TICK };
+        let changed: Option<SystemTime> = UNIX_EPOCH.checked_add(self.changed);
+        changed.is_none_or(|changed| changed.elapsed().unwrap_or_else(|ahead| ahead.duration()) > tick)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Entry {
+    /// `None` if the file must be read again, as when it was read too soon after a write.
+    stamp: Option<Stamp>,
+    pub outline: Arc<Outline>,
+}
+
+impl Entry {
+    /// `None` if the file is gone or unreadable.
+    pub fn read(root: &Root, relative: &str, settings: &ParserSettings, purpose: Purpose) -> Option<Self> {
+        // Stamped before it is read: a write in between then shows as a change.
+        let stamp = Some(Stamp::of(root, relative)?).filter(|stamp| stamp.is_settled());
+        let document =
+            Document::from_file(relative, root.open_file(relative).ok()?, settings, purpose).ok()?;
+        Some(Self { stamp, outline: document.outline })
+    }
+
+    pub fn distrust(&mut self) {
+        self.stamp = None;
+    }
+
+    pub fn is_current(&self, root: &Root, relative: &str) -> bool {
+        self.stamp.is_some() && self.stamp == Stamp::of(root, relative)
+    }
+}

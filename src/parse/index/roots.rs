@@ -1,0 +1,206 @@
+//! The only way to a workspace's files. Every open goes through a directory handle that cannot be left.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use cap_std::fs::{Dir, Metadata, OpenOptions};
+use ignore::WalkBuilder;
+
+use crate::parse::error::{Result, WorkspaceError};
+use crate::parse::paths;
+
+const MAX_PATH_BYTES: usize = 4096;
+
+/// The git work tree around `directory`, if there is one.
+pub fn default_root(directory: &Path) -> Option<PathBuf> {
+    let directory = directory.canonicalize().ok()?;
+    directory.ancestors().find(|ancestor| ancestor.join(".git").exists()).map(Path::to_owned)
+}
+
+pub struct Root {
+    /// What this root's paths start with: nothing, unless there are several roots.
+    pub name: String,
+    pub path: PathBuf,
+    directory: Dir,
+    is_in_git: bool,
+    /// The gateway's own files, should they lie within the root.
+    private: PathBuf,
+}
+
+/// An existing file or directory that may be read.
+pub enum Place<'a> {
+    File { root: &'a Root, relative: String, path: String },
+    Directory(String),
+}
+
+impl Place<'_> {
+    pub fn path(&self) -> &str {
+        let (Self::File { path, .. } | Self::Directory(path)) = self;
+        path
+    }
+}
+
+pub struct Roots(Vec<Root>);
+
+impl Roots {
+    pub fn open(paths: &[PathBuf], data_directory: &Path) -> Result<Self> {
+        let mut roots: Vec<Root> = Vec::new();
+        for path in paths {
+            let opened = Root::open(path, data_directory);
+            let mut root =
+                opened.map_err(|source| WorkspaceError::Io { path: path.display().to_string(), source })?;
+            if roots.iter().all(|other| other.path != root.path) {
+                let name = root.path.file_name().map_or("root".into(), |name| name.to_string_lossy());
+                let mut names = std::iter::once(name.to_string()).chain((2..).map(|n| format!("{name}-{n}")));
+                root.name =
+                    names.find(|name| roots.iter().all(|other| other.name != *name)).unwrap_or_default();
+                roots.push(root);
+            }
+        }
+        if let [only] = roots.as_mut_slice() {
+            only.name.clear();
+        }
+        Ok(Self(roots))
+    }
+
+    pub fn all(&self) -> &[Root] {
+        &self.0
+    }
+
+    pub fn are_named(&self) -> bool {
+        self.0.len() > 1
+    }
+
+    /// The root that a workspace path starts with, and the rest of the path.
+    pub fn split<'a>(&self, path: &'a str) -> Option<(&Root, &'a str)> {
+        let rest = |root: &Root| if path == root.name { Some("") } else { paths::below(path, &root.name) };
+        self.0.iter().find_map(|root| Some((root, rest(root)?)))
+    }
+
+    /// Checks a caller's path and finds it. With several roots, the root's name may be left out if only
+    /// one of them has the path.
+    pub fn locate(&self, path: &str) -> Result<Place<'_>> {
+        let path = normalize(path)?;
+        if path.is_empty() {
+            return Ok(Place::Directory(path));
+        }
+        match self.split(&path).map(|(root, relative)| root.locate(relative)) {
+            Some(Err(WorkspaceError::NotFound(_))) | None if self.are_named() => {}
+            Some(located) => return located,
+            None => {
+                return Err(WorkspaceError::NotFound(
+                    "no workspace is open; start with --workspace".to_owned(),
+                ));
+            }
+        }
+        let attempts = self.0.iter().map(|root| root.locate(&path));
+        let mut found = attempts.filter(|attempt| !matches!(attempt, Err(WorkspaceError::NotFound(_))));
+        match (found.next(), found.next()) {
+            (Some(located), None) => located,
+            (None, _) => Err(WorkspaceError::io(&path, io::ErrorKind::NotFound.into())),
+            _ => Err(WorkspaceError::invalid(format!(
+                "{path} is in several workspaces; start it with a root's name"
+            ))),
+        }
+    }
+}
+
+/// Refuses, by spelling alone, any path that could point outside a root.
+fn normalize(path: &str) -> Result<String> {
+    if path.len() > MAX_PATH_BYTES || path.contains('\0') {
+        return Err(WorkspaceError::invalid("the path is too long or holds a NUL character"));
+    }
+    let is_absolute = matches!(path.as_bytes(), [b'/' | b'\\', ..] | [b'a'..=b'z' | b'A'..=b'Z', b':', ..]);
+    let climbs = path.split(['/', '\\']).any(|part| part == "..");
+    let normal = paths::join("", path).filter(|_| !is_absolute && !climbs);
+    normal.ok_or_else(|| {
+        WorkspaceError::invalid(format!("{path} must be relative to the workspace, without `..`"))
+    })
+}
+
+impl Root {
+    fn open(path: &Path, data_directory: &Path) -> io::Result<Self> {
+        let path = path.canonicalize()?;
+        let data_directory =
+            data_directory.canonicalize().or_else(|_| std::path::absolute(data_directory))?;
+        let holds_root = path.starts_with(&data_directory);
+        Ok(Self {
+            name: String::new(),
+            directory: Dir::open_ambient_dir(&path, cap_std::ambient_authority())?,
+            is_in_git: default_root(&path).is_some(),
+            private: if holds_root { data_directory.join(super::cache::DIRECTORY) } else { data_directory },
+            path,
+        })
+    }
+
+    fn locate(&self, relative: &str) -> Result<Place<'_>> {
+        if relative.is_empty() {
+            return Ok(Place::Directory(self.name.clone()));
+        }
+        let shown = paths::child(&self.name, relative);
+        let refusal = |why: &str| WorkspaceError::invalid(format!("{shown} {why}"));
+        // The rules apply to the name asked for and to where its links lead.
+        let real = self.directory.canonicalize(relative).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => WorkspaceError::io(&shown, error),
+            _ => refusal("leads outside the workspace or cannot be followed"),
+        })?;
+        let metadata = self.directory.metadata(&real).map_err(|error| WorkspaceError::io(&shown, error))?;
+        let real = real
+            .to_str()
+            .and_then(|real| paths::join("", real))
+            .ok_or_else(|| refusal("has no UTF-8 name"))?;
+        if self.is_ignored(&real, metadata.is_dir()) || (real != relative && self.is_ignored(relative, false))
+        {
+            return Err(refusal("is ignored, so it is neither indexed nor readable"));
+        }
+        let path = paths::child(&self.name, &real);
+        match metadata {
+            _ if metadata.is_dir() => Ok(Place::Directory(path)),
+            _ if metadata.is_file() => Ok(Place::File { root: self, relative: real, path }),
+            _ => Err(refusal("is not a regular file")),
+        }
+    }
+
+    pub fn open_file(&self, relative: &str) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        // Opening a pipe that has taken the file's place must not block.
+        #[cfg(unix)]
+        cap_std::fs::OpenOptionsExt::custom_flags(&mut options, rustix::fs::OFlags::NONBLOCK.bits() as i32);
+        let file = self.directory.open_with(relative, options.read(true))?;
+        if file.metadata()?.is_file() { Ok(file.into_std()) } else { Err(io::ErrorKind::NotFound.into()) }
+    }
+
+    /// Does not follow a link at the end of the path.
+    pub fn metadata(&self, relative: &str) -> Option<Metadata> {
+        self.directory.symlink_metadata(relative).ok()
+    }
+
+    /// A walk under the ignore rules. Outside a repository, only the root's own `.gitignore` files count.
+    pub fn walker(&self) -> WalkBuilder {
+        let mut walker = WalkBuilder::new(&self.path);
+        walker.hidden(false).require_git(self.is_in_git).parents(self.is_in_git).git_global(self.is_in_git);
+        walker.current_dir(&self.path).ignore_case_insensitive(cfg!(any(windows, target_os = "macos")));
+        let private = self.private.clone();
+        walker.filter_entry(move |entry| {
+            !entry.file_name().eq_ignore_ascii_case(".git") && entry.path() != private
+        });
+        walker
+    }
+
+    /// Reads the ignore files afresh, so a new rule holds from the moment it is saved.
+    pub fn is_ignored(&self, relative: &str, is_directory: bool) -> bool {
+        let is_ruled_out =
+            |matcher: &mut ignore::IncrementalIgnore| matcher.matched(relative, is_directory).is_ignore();
+        relative.split('/').any(|part| part.eq_ignore_ascii_case(".git"))
+            || self.path.join(relative).starts_with(&self.private)
+            || self.walker().build_matchers().iter_mut().any(is_ruled_out)
+    }
+
+    /// The part of an absolute path below this root.
+    pub fn relative(&self, path: &Path) -> Option<String> {
+        let parts: Option<Vec<&str>> =
+            path.strip_prefix(&self.path).ok()?.iter().map(|part| part.to_str()).collect();
+        Some(parts?.join("/"))
+    }
+}

@@ -1,0 +1,224 @@
+use std::fs;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::parse::fixture::{Fixture, eventually, request, settings, word, write};
+use crate::parse::{ChainSettings, ParserSettings, WorkspaceError, Workspaces, default_root};
+
+/// Builds the cache of `directory/root`, and returns how many files had to be parsed.
+fn build(directory: &TempDir, settings: ParserSettings) -> usize {
+    let parsed = AtomicUsize::new(0);
+    let count = |_| _ = parsed.fetch_add(1, Ordering::Relaxed);
+    Workspaces::build_index(
+        &[directory.path().join("root")],
+        &directory.path().join("data"),
+        settings,
+        count,
+    )
+    .unwrap();
+    parsed.into_inner()
+}
+
+fn cache_file(directory: &TempDir) -> std::path::PathBuf {
+    fs::read_dir(directory.path().join("data/index")).unwrap().next().unwrap().unwrap().path()
+}
+
+#[test]
+fn edits_renames_and_deletions_are_followed() {
+    let fixture = Fixture::new(&[("a.py", "def first(): pass")]);
+    fixture.write("new/deep/b.py", "def second(): pass");
+    eventually(|| fixture.search("second") == ["second"]);
+    fs::rename(fixture.path("new"), fixture.path("moved")).unwrap();
+    eventually(|| fixture.search("moved") == ["b.py"]);
+    fixture.write("moved/deep/b.py", "def third(): pass");
+    eventually(|| fixture.search("third") == ["third"]);
+    fs::remove_file(fixture.path("a.py")).unwrap();
+    assert!(fixture.search("first second").is_empty());
+}
+
+#[test]
+fn nothing_stale_is_served_when_no_event_comes() {
+    let fixture =
+        Fixture::new(&[("a.py", "def aa(): pass\n\n\n"), ("b.py", "from a import aa\ndef bb(): aa()")]);
+    fixture.workspaces.index.stop();
+    let line = || fixture.workspaces.chain(&request(json!({"name": "bb"}))).unwrap().links[0].node.line_start;
+    assert_eq!(line(), Some(1));
+    // The same size and the same modification time.
+    let modified = fs::metadata(fixture.path("a.py")).unwrap().modified().unwrap();
+    fixture.write("a.py", "\n\ndef aa(): pass\n");
+    if cfg!(unix) {
+        fs::File::open(fixture.path("a.py")).unwrap().set_modified(modified).unwrap();
+    }
+    assert_eq!(line(), Some(3));
+    fs::remove_file(fixture.path("a.py")).unwrap();
+    assert!(fixture.chain(json!({"name": "bb"})).is_empty());
+}
+
+#[test]
+fn the_cache_is_reused_unless_it_is_damaged_or_made_under_other_limits() {
+    let directory = TempDir::new().unwrap();
+    write(directory.path().join("root/a.py"), "def f(): pass");
+    assert_eq!(build(&directory, settings()), 1);
+    eventually(|| build(&directory, settings()) == 0);
+
+    let mut bytes = fs::read(cache_file(&directory)).unwrap();
+    *bytes.last_mut().unwrap() ^= 1;
+    for damaged in [&bytes[..], &bytes[..5], &[]] {
+        fs::write(cache_file(&directory), damaged).unwrap();
+        assert_eq!(build(&directory, settings()), 1);
+    }
+    assert_eq!(build(&directory, ParserSettings { max_nodes: 1, ..settings() }), 1);
+}
+
+#[test]
+fn a_restart_keeps_handles_and_sees_what_changed_meanwhile() {
+    let fixture = Fixture::new(&[("a.py", "def kept(): pass"), ("b.py", "def dropped(): pass")]);
+    let handle = fixture.handle("a.py", "kept");
+    let Fixture { workspaces, directory } = fixture;
+    drop(workspaces);
+    build(&directory, settings());
+    write(directory.path().join("root/a.py"), "x = 1\n\ndef kept(): return x");
+    fs::remove_file(directory.path().join("root/b.py")).unwrap();
+
+    let fixture = Fixture::open(directory);
+    assert_eq!(fixture.workspaces.status().files, 1);
+    assert_eq!(fixture.read(json!({"handle": handle})).unwrap().text, "def kept(): return x");
+}
+
+#[test]
+fn no_body_reaches_the_cache_or_a_card() {
+    let files = [
+        ("a.py", "\"\"\"SECRET\"\"\"\n# SECRET\nkey = 'SECRET'\ndef f(x='SECRET'): return ('SECRET' 'x'\n"),
+        ("a.js", "if (a === 'SECRET') { import(`${'SECRET'}`) }\nexport default 'SECRET';"),
+        (
+            "a.md",
+            "---\nk: SECRET\n---\nSECRET. [SECRET](https://u:SECRET@example.org/?SECRET)\n\n- [ ] SECRET\n\n|SECRET|\n|-|\n",
+        ),
+        ("a.html", "<p>SECRET</p><script>SECRET</script><a href='javascript:SECRET'>SECRET</a>"),
+        ("a.tex", "\\begin{lemma}SECRET $SECRET$\\end{lemma}"),
+        ("a.csv", "SECRET,SECRET\nSECRET,SECRET"),
+        ("a.txt", "SECRET."),
+        ("SUMMARY.md", "- SECRET\n\n# People\n- A: SECRET\n- SECRET is here."),
+        (
+            "package.json",
+            r#"{"description": "SECRET", "scripts": {"a": "SECRET"}, "dependencies": {"b": "SECRET"}}"#,
+        ),
+    ];
+    let fixture = Fixture::new(&files);
+    for (path, _) in files {
+        assert!(!json!(fixture.outline(path)).to_string().contains("SECRET"), "{path}");
+    }
+    build(&fixture.directory, settings());
+    for entry in fs::read_dir(fixture.directory.path().join("data/index")).unwrap() {
+        let bytes = fs::read(entry.unwrap().path()).unwrap_or_default();
+        assert_eq!(memchr::memmem::find(&bytes, b"SECRET"), None);
+    }
+}
+
+#[test]
+fn no_path_leaves_the_workspace() {
+    let fixture = Fixture::new(&[("a/b.txt", "inside")]);
+    let outside = fixture.directory.path().join("outside.txt");
+    write(outside.clone(), "outside");
+    for path in [
+        outside.to_str().unwrap(),
+        "../outside.txt",
+        "a/../a/b.txt",
+        "a\\..\\..\\outside.txt",
+        "C:\\x",
+        "c:x",
+        "\\\\host\\x",
+        "a\0",
+    ] {
+        assert!(
+            matches!(fixture.read(json!({"path": path})), Err(WorkspaceError::InvalidArgument(_))),
+            "{path}"
+        );
+    }
+    assert!(matches!(fixture.read(json!({"path": "a/none"})), Err(WorkspaceError::NotFound(_))));
+    assert_eq!(fixture.read(json!({"path": ".\\a//b.txt"})).unwrap().text, "inside");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_is_followed_only_to_what_could_be_read_anyway() {
+    let fixture = Fixture::new(&[("real.txt", "inside"), (".gitignore", ".env"), (".env", "hidden")]);
+    write(fixture.directory.path().join("outside.txt"), "outside");
+    for (link, target) in
+        [("in", "real.txt"), ("out", "../outside.txt"), ("up", ".."), ("env", ".env"), ("loop", "loop")]
+    {
+        std::os::unix::fs::symlink(target, fixture.path(link)).unwrap();
+    }
+    let _socket = std::os::unix::net::UnixListener::bind(fixture.path("socket")).unwrap();
+    assert_eq!(fixture.read(json!({"path": "in"})).unwrap().path, "real.txt");
+    for path in ["out", "up/outside.txt", "env", "loop", "socket"] {
+        assert!(
+            matches!(fixture.read(json!({"path": path})), Err(WorkspaceError::InvalidArgument(_))),
+            "{path}"
+        );
+    }
+    // What a swap after the check would meet.
+    assert!(fixture.workspaces.index.roots.all()[0].open_file("up/outside.txt").is_err());
+}
+
+#[test]
+fn ignored_files_are_neither_indexed_nor_readable() {
+    let fixture = Fixture::new(&[
+        (".git/config", ""),
+        (".gitignore", "build/\n"),
+        ("build/out.py", "def built(): pass"),
+        ("src/a.py", "def source(): pass"),
+    ]);
+    assert_eq!(fixture.search("built source config"), ["source"]);
+    fixture.write("src/.gitignore", "*.py");
+    for path in [".git/config", "build/out.py", "src/a.py"] {
+        assert!(
+            matches!(fixture.read(json!({"path": path})), Err(WorkspaceError::InvalidArgument(_))),
+            "{path}"
+        );
+    }
+    eventually(|| fixture.search("source").is_empty());
+    assert_eq!(default_root(&fixture.path("src")), fixture.path("").canonicalize().ok());
+}
+
+#[test]
+fn several_roots_go_by_their_names_and_the_data_directory_is_hidden() {
+    let directory = TempDir::new().unwrap();
+    for path in ["one/both.txt", "two/both.txt", "two/only.txt", "two/data/secret"] {
+        write(directory.path().join(path), path);
+    }
+    let (roots, data) =
+        (["one", "two"].map(|name| directory.path().join(name)), directory.path().join("two/data"));
+    let workspaces = Workspaces::open(&roots, &data, settings(), ChainSettings::default()).unwrap();
+    let read = |path| workspaces.read(&request(json!({"path": path}))).map(|answer| answer.text).ok();
+    assert_eq!(read("one/both.txt").unwrap(), "one/both.txt");
+    assert_eq!(read("only.txt").unwrap(), "two/only.txt");
+    assert_eq!((read("both.txt"), read("two/data/secret")), (None, None));
+    eventually(|| word(workspaces.status().state) == "ready");
+    assert_eq!(workspaces.status().files, 3);
+}
+
+#[test]
+fn without_a_root_only_text_can_be_parsed() {
+    let data = TempDir::new().unwrap();
+    let workspaces = Workspaces::open(&[], data.path(), settings(), ChainSettings::default()).unwrap();
+    assert!(matches!(workspaces.read(&request(json!({"path": "a"}))), Err(WorkspaceError::NotFound(_))));
+    assert!(workspaces.tree(&request(json!({}))).unwrap().items.is_empty());
+    assert_eq!(workspaces.parse(&request(json!({"text": "x = 1", "format": "py"}))).unwrap().total, 2);
+}
+
+#[test]
+fn settings_apply_live() {
+    let fixture = Fixture::new(&[("a.py", "def one(): pass\ndef two(): pass")]);
+    fixture.limit(|it| it.enabled = false);
+    assert!(matches!(fixture.read(json!({"path": "a.py"})), Err(WorkspaceError::Disabled)));
+    assert!(matches!(fixture.workspaces.rebuild(), Err(WorkspaceError::Disabled)));
+    fixture.write("b.py", "def three(): pass");
+    fixture.limit(|it| it.max_nodes = 2);
+    eventually(|| fixture.search("one two three") == ["one", "three"]);
+    fixture.limit(|it| it.max_files = 1);
+    eventually(|| fixture.workspaces.status().truncated);
+    assert_eq!(fixture.workspaces.status().files, 1);
+}
