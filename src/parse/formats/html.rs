@@ -4,24 +4,33 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::syntax::{Grammar, Match, NodeExt};
-use super::{Format, Reader, css, links};
+use super::syntax::{Grammar, Match, NodeExt, shallow_part};
+use super::{Format, Reader, css, links, nesting};
 use crate::parse::outline::{Builder, Draft, Kind};
 
 pub static FORMAT: Format = Format {
     name: "html",
     files: &[".html", ".htm", ".xhtml"],
     root: Kind::Document,
-    reader: Reader::Text(|text, out| GRAMMAR.scan(text, out, |found, out| visit(found, text, out))),
+    reader: Reader::Text(read),
     resolve: links::resolve,
 };
 
 static GRAMMAR: Grammar =
     Grammar::new(|| tree_sitter_html::LANGUAGE.into(), &["[(start_tag) (self_closing_tag)] @tag"]);
 
+fn within_tags(html: &str, max_depth: usize) -> &str {
+    nesting::within_tags(html, max_depth, usize::MAX)
+}
+
+fn read(text: &str, out: &mut Builder) {
+    let text = shallow_part(text, out, within_tags);
+    GRAMMAR.scan(text, out, |found, out| visit(found, text, out));
+}
+
 /// Reads the HTML that another format holds at `range`.
 pub fn read_fragment(text: &str, range: Range<usize>, out: &mut Builder) {
-    let fragment = text.get(range.clone()).unwrap_or_default();
+    let fragment = shallow_part(text.get(range.clone()).unwrap_or_default(), out, within_tags);
     out.within(range.start, |out| {
         GRAMMAR.scan_fragment(fragment, out, |found, out| visit(found, fragment, out));
     });

@@ -10,6 +10,7 @@ mod links;
 mod manifests;
 pub mod markdown;
 mod maven;
+pub mod nesting;
 pub mod office;
 mod plain;
 mod sections;

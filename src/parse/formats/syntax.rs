@@ -11,6 +11,18 @@ use tree_sitter::{
 
 use crate::parse::outline::{Builder, Problem};
 
+/// A rough count of nesting may exceed the depth limit this many times before the parser is spared the rest.
+const NESTING_SLACK: usize = 8;
+
+/// The start of `text` that is shallow enough to parse, by a rough count such as those in `nesting`.
+pub fn shallow_part<'a>(text: &'a str, out: &mut Builder, within: fn(&str, usize) -> &str) -> &'a str {
+    let kept = within(text, NESTING_SLACK * out.settings.max_depth);
+    if kept.len() < text.len() {
+        out.depth_limit();
+    }
+    kept
+}
+
 pub struct Grammar {
     language: fn() -> Language,
     queries: &'static [&'static str],

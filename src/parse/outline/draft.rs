@@ -127,7 +127,9 @@ impl Tree {
             if !draft.is_detail {
                 tree.structure.push(index);
             }
-            if !draft.kind.is_pointer() {
+            // One statement may define many names, which are all at the same depth.
+            let is_twin = |(last, _): &(&Draft, u32)| (last.kind, &last.range) == (draft.kind, &draft.range);
+            if !draft.kind.is_pointer() && (open.len() < 2 || !open.last().is_some_and(is_twin)) {
                 open.push((draft, index));
             }
         }

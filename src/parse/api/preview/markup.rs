@@ -6,8 +6,12 @@ use std::sync::LazyLock;
 use ammonia::{Builder, UrlRelative};
 use pulldown_cmark::{Event, Tag, TagEnd};
 
-use crate::parse::formats::markdown;
+use crate::parse::formats::{markdown, nesting};
 use crate::parse::text;
+
+/// An HTML parser looks through, and may reopen, every open element at each tag.
+const MAX_DEPTH: usize = 256;
+const MAX_DEPTH_SUM: usize = 500_000;
 
 static SANITIZER: LazyLock<Builder> = LazyLock::new(|| {
     let mut sanitizer = Builder::default();
@@ -27,12 +31,8 @@ static SANITIZER: LazyLock<Builder> = LazyLock::new(|| {
     sanitizer
 });
 
-pub fn sanitize(html: &str) -> String {
-    SANITIZER.clean(html).to_string()
-}
-
 /// An image is shown as its description, and a task's box as a character.
-pub fn markdown(source: &str) -> String {
+fn markdown_to_html(source: &str) -> String {
     let events = markdown::parser(source).filter_map(|event| match event {
         Event::Start(Tag::Image { .. }) | Event::End(TagEnd::Image) => None,
         Event::TaskListMarker(done) => Some(Event::Text(if done { "☑ " } else { "☐ " }.into())),
@@ -40,16 +40,27 @@ pub fn markdown(source: &str) -> String {
     });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
-    sanitize(&html)
+    html
+}
+
+/// Sanitized HTML of at most `max_bytes`, and whether anything was left out.
+pub fn markdown(source: &str, max_bytes: usize) -> (String, bool) {
+    fit(source, max_bytes, markdown_to_html)
+}
+
+pub fn html(source: &str, max_bytes: usize) -> (String, bool) {
+    fit(source, max_bytes, str::to_owned)
 }
 
 /// Renders as long a start of `source` as fits. Cutting the result instead could split a tag.
-pub fn fit(source: &str, max_bytes: usize, render: fn(&str) -> String) -> (String, bool) {
+fn fit(source: &str, max_bytes: usize, render: fn(&str) -> String) -> (String, bool) {
     let mut kept = source;
     loop {
-        let html = render(kept);
+        let rendered = render(kept);
+        let shallow = nesting::within_tags(&rendered, MAX_DEPTH, MAX_DEPTH_SUM);
+        let html = SANITIZER.clean(shallow).to_string();
         if html.len() <= max_bytes {
-            return (html, kept.len() < source.len());
+            return (html, kept.len() < source.len() || shallow.len() < rendered.len());
         }
         let share = max_bytes as f64 / html.len() as f64;
         kept = text::prefix(kept, (kept.len() as f64 * share * 0.95) as usize);

@@ -52,8 +52,8 @@ impl Workspaces {
                 let Text { content, cut, .. } = text.ok_or_else(|| WorkspaceError::binary(&path))?;
                 let body = text::without_lone_returns(&content[text::body_start(&content)..]);
                 let (html, is_cut) = match format.name {
-                    "markdown" | "summary" => markup::fit(&body, max_bytes, markup::markdown),
-                    "html" => markup::fit(&body, max_bytes, markup::sanitize),
+                    "markdown" | "summary" => markup::markdown(&body, max_bytes),
+                    "html" => markup::html(&body, max_bytes),
                     "csv" => Page::render(max_bytes, |page| page.delimited(&body)),
                     _ => Page::render(max_bytes, |page| page.code(&body, &language(format, &path))),
                 };

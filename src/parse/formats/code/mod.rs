@@ -24,7 +24,8 @@ use std::ops::Range;
 
 use tree_sitter::Node;
 
-use super::syntax::{Grammar, Match};
+use super::nesting;
+use super::syntax::{Grammar, Match, shallow_part};
 use crate::parse::outline::{Builder, Draft, Kind, Role};
 
 struct Language {
@@ -47,6 +48,7 @@ struct Definition {
 
 impl Language {
     fn read(&'static self, text: &str, out: &mut Builder) {
+        let text = shallow_part(text, out, nesting::within_brackets);
         let mut definitions = Vec::new();
         self.grammar.scan(text, out, |found, out| {
             for (capture, node) in found.captures() {

@@ -71,6 +71,8 @@ fn deep_nesting_meets_the_depth_limit() {
     let nested = |open: &str, close: &str| [open.repeat(2000), close.repeat(2000)].concat();
     let files = [
         ("a.js", nested("[", "]")),
+        ("a.py", "(".repeat(100_000)),
+        ("a.cpp", "a<".repeat(100_000)),
         ("a.rs", nested("mod m {", "}")),
         ("a.html", nested("<div>", "</div>")),
         ("a.css", nested("a{", "}")),
@@ -82,6 +84,7 @@ fn deep_nesting_meets_the_depth_limit() {
     for (path, _) in files {
         assert_eq!(fixture.problems(path)[0], "depth-limit", "{path}");
     }
+    assert!(fixture.preview("a.md").truncated && fixture.preview("a.html").truncated);
     fixture.write("package.json", nested("[", "]"));
     assert_eq!(fixture.problems("package.json"), ["syntax-error"]);
 }
