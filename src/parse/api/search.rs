@@ -15,8 +15,7 @@ use crate::parse::project::{FileId, Vertex};
 const MAX_QUERY_BYTES: usize = 1024;
 const MAX_TERMS: usize = 32;
 
-/// What a term is worth as a whole name, as a word of a name, as a fragment of one, and in the path.
-const WHOLE_NAME: f32 = 4.0;
+/// What a term is worth as a word of a name, as a fragment of one, and in the path alone.
 const WORD: f32 = 2.0;
 const FRAGMENT: f32 = 0.75;
 const IN_PATH: f32 = 0.5;
@@ -101,10 +100,7 @@ impl Terms {
                 if is_wanted && (self.any.is_match(&node.name) || (is_file && is_in_path.contains(&true))) {
                     let name =
                         node.name.rsplit_once('.').filter(|_| is_file).map_or(&*node.name, |(stem, _)| stem);
-                    let worth = |(word, &is_in_path): (&String, &bool)| {
-                        worth_in_name(name, word).unwrap_or(if is_in_path { IN_PATH } else { 0.0 })
-                    };
-                    matches.push((vertex, self.words.iter().zip(&is_in_path).map(worth).collect()));
+                    matches.push((vertex, self.worths(name, &is_in_path)));
                 }
             }
         }
@@ -120,13 +116,24 @@ impl Terms {
         ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| tie_break(a.0).cmp(&tie_break(b.0))));
         ranked
     }
+
+    /// Each term's worth, up to doubled by the share of the name that the terms account for.
+    fn worths(&self, name: &str, is_in_path: &[bool]) -> Vec<f32> {
+        let in_name: Vec<Option<f32>> = self.words.iter().map(|word| worth_in_name(name, word)).collect();
+        let letters = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).count() as f32;
+        let found = self.words.iter().zip(&in_name).filter(|(_, worth)| worth.is_some());
+        let share = (found.map(|(word, _)| letters(word)).sum::<f32>() / letters(name).max(1.0)).min(1.0);
+        let in_path = is_in_path.iter().map(|&is_in_path| if is_in_path { IN_PATH } else { 0.0 });
+        in_name
+            .iter()
+            .zip(in_path)
+            .map(|(worth, in_path)| worth.map_or(in_path, |it| it * (1.0 + share)))
+            .collect()
+    }
 }
 
 fn worth_in_name(name: &str, word: &str) -> Option<f32> {
     let lowered = name.to_lowercase();
-    if lowered == word {
-        return Some(WHOLE_NAME);
-    }
     // Words meet at punctuation, at a capital after a small letter, and anywhere outside ASCII.
     let is_boundary =
         |at: usize| match (at.checked_sub(1).and_then(|at| name.as_bytes().get(at)), name.as_bytes().get(at))

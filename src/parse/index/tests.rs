@@ -73,6 +73,15 @@ fn the_cache_is_reused_unless_it_is_damaged_or_made_under_other_limits() {
 }
 
 #[test]
+fn several_writers_can_share_a_cache() {
+    let directory = TempDir::new().unwrap();
+    (0..20).for_each(|n| write(directory.path().join(format!("root/{n}.py")), "def f(): pass"));
+    std::thread::scope(|scope| (0..4).for_each(|_| _ = scope.spawn(|| build(&directory, settings()))));
+    assert_eq!(fs::read_dir(directory.path().join("data/index")).unwrap().count(), 1);
+    assert_eq!(super::cache::load(&cache_file(&directory), &settings()).unwrap().len(), 20);
+}
+
+#[test]
 fn a_restart_keeps_handles_and_sees_what_changed_meanwhile() {
     let fixture = Fixture::new(&[("a.py", "def kept(): pass"), ("b.py", "def dropped(): pass")]);
     let handle = fixture.handle("a.py", "kept");

@@ -51,7 +51,10 @@ fn tree_imports_and_exports_are_listed_by_page() {
 #[test]
 fn search_prefers_whole_names_then_words() {
     let fixture = Fixture::new(&[
-        ("a.js", "function sparse() {} function parseHeader() {} function parse() {} function other() {}"),
+        (
+            "header.js",
+            "function sparse() {} function parseHeader() {} function parse() {} function other() {}",
+        ),
         ("a.md", "# 缓存设计"),
     ]);
     assert_eq!(fixture.search("PARSE"), ["parse", "parseHeader", "sparse"]);

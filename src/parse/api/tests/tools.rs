@@ -44,6 +44,23 @@ fn an_ambiguous_name_is_answered_with_the_handles() {
 }
 
 #[test]
+fn a_tool_schema_stands_alone_and_describes_every_argument() {
+    use schemars::schema_for;
+
+    use crate::parse::{ChainRequest, DescribeRequest, ParseRequest, ReadRequest};
+    for schema in [
+        schema_for!(ParseRequest),
+        schema_for!(DescribeRequest),
+        schema_for!(ChainRequest),
+        schema_for!(ReadRequest),
+    ] {
+        assert_eq!(schema.get("$defs"), None);
+        let arguments = schema.get("properties").unwrap().as_object().unwrap();
+        assert!(arguments.values().all(|argument| argument["description"].is_string()), "{schema:?}");
+    }
+}
+
+#[test]
 fn parse_pages_and_lists_directories() {
     let fixture = Fixture::new(&[("d/a.py", "a = 1\nb = 2\nc = 3"), ("d/e/f.txt", ""), ("d/e.txt", "")]);
     let parse = |arguments| fixture.workspaces.parse(&request(arguments)).unwrap();

@@ -17,6 +17,8 @@ pub fn resolve(project: &Project, file: FileId, reference: &Reference) -> Resolu
     let mut segments = reference.target.split("::").filter(|segment| !segment.is_empty()).peekable();
     let first = segments.peek().copied().unwrap_or_default();
     let is_local = matches!(first, "self" | "super") || submodule(project, here, first).is_some();
+    // After `use time::time;`, the path `time::Duration` still starts at the crate.
+    let is_from_elsewhere = |path: &str| path.split_once("::").is_some_and(|(start, _)| start != first);
     let mut module = if first == "crate" {
         segments.next();
         let lineage = std::iter::successors(Some(here), |&module| parent(project, module));
@@ -26,7 +28,7 @@ pub fn resolve(project: &Project, file: FileId, reference: &Reference) -> Resolu
     } else if let Some(library) = library(project, file, first) {
         segments.next();
         Vertex::root(library)
-    } else if reference.target.contains("::") && binds(project, here, first, reference) {
+    } else if reference.target.contains("::") && binds(project, here, first, is_from_elsewhere) {
         return Resolution::member(here, Some(first));
     } else {
         return Resolution::External(first.into());
@@ -44,7 +46,7 @@ pub fn resolve(project: &Project, file: FileId, reference: &Reference) -> Resolu
     match (segments.next(), segments.next()) {
         (Some("super"), _) => Resolution::Missing,
         // A last segment may be an item that a macro defines. A module on the way must be there.
-        (Some(name), Some(_)) if !binds(project, module, name, reference) && !has_glob(project, module) => {
+        (Some(name), Some(_)) if !binds(project, module, name, |_| true) && !has_glob(project, module) => {
             Resolution::Missing
         }
         (member, _) => Resolution::member(module, member),
@@ -55,13 +57,13 @@ fn is_module_item(reference: &Reference) -> bool {
     matches!(reference.via, Via::Submodule | Via::Include)
 }
 
-/// Whether the module's file defines `name`, or imports it other than through `asking`.
-fn binds(project: &Project, module: Vertex, name: &str, asking: &Reference) -> bool {
+/// Whether the module's file defines a type called `name`, or has an import of that name that `counts`.
+fn binds(project: &Project, module: Vertex, name: &str, counts: impl Fn(&str) -> bool) -> bool {
     let outline = project.outline(module.file);
-    let imports = |other: &Reference| other.alias.as_deref() == Some(name) && other.target != asking.target;
-    let is_item = |kind: Kind| kind.has_methods() || kind == Kind::Type;
-    outline.nodes.iter().any(|node| &*node.name == name && is_item(node.kind))
-        || outline.references.iter().any(|other| imports(other) && other.target.contains("::"))
+    let is_type = |kind: Kind| kind.has_methods() || kind == Kind::Type;
+    let imports = |import: &Reference| import.via == Via::Import && import.alias.as_deref() == Some(name);
+    outline.nodes.iter().any(|node| &*node.name == name && is_type(node.kind))
+        || outline.references.iter().any(|import| imports(import) && counts(&import.target))
 }
 
 fn has_glob(project: &Project, module: Vertex) -> bool {

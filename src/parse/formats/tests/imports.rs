@@ -72,7 +72,8 @@ fn rust_follows_modules_and_crates() {
             (
                 "app/src/a.rs",
                 "mod inner;\n#[path = \"other.rs\"] mod moved;\nmod none;\nuse crate::b::{self, B};\nuse super::Top;\n\
-                 use core_lib::util::help;\nuse std::io;\nuse crate::nowhere::X;\nfn user(_: B) { help(); inner::go(); }",
+                 use core_lib::util::help;\nuse core_lib::http::Uri;\n\
+                 use std::io;\nuse crate::nowhere::X;\nfn user(_: B) { help(); inner::go(); }",
             ),
             ("app/Cargo.toml", "[package]\nname = \"app\""),
             ("app/src/main.rs", "mod a; mod b; struct Top;"),
@@ -80,11 +81,12 @@ fn rust_follows_modules_and_crates() {
             ("app/src/other.rs", ""),
             ("app/src/b/mod.rs", "pub struct B;"),
             ("lib/Cargo.toml", "[package]\nname = \"core-lib\""),
-            ("lib/src/lib.rs", "pub mod util;"),
+            ("lib/src/lib.rs", "pub mod util; pub use http;"),
             ("lib/src/util.rs", "pub fn help() {}"),
         ],
         "inner -> app/src/a/inner.rs, other.rs -> app/src/other.rs, none -> unresolved, crate::b -> app/src/b/mod.rs, \
          crate::b::B -> app/src/b/mod.rs, super::Top -> app/src/main.rs, core_lib::util::help -> lib/src/util.rs, \
+         core_lib::http::Uri -> lib/src/lib.rs, \
          std::io -> external, crate::nowhere::X -> unresolved",
     );
     assert_eq!(fixture.chain(json!({"action": "dependencies", "name": "user"})), ["go", "B", "help"]);
