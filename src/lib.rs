@@ -9,6 +9,7 @@ mod config;
 mod digest;
 mod figures;
 mod governor;
+mod parse;
 mod proxy;
 mod routes;
 mod store;
