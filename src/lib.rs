@@ -6,6 +6,7 @@ mod brands;
 mod cli;
 mod clock;
 mod config;
+mod coord;
 mod digest;
 mod figures;
 mod governor;

@@ -3,6 +3,7 @@
 mod analyze;
 mod client;
 mod entries;
+mod index;
 mod inspect;
 mod listener;
 mod report;
@@ -17,6 +18,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::config::ConfigError;
+use crate::parse::WorkspaceError;
 use crate::store::StoreError;
 
 /// Shows where and why an agent's prompt cache breaks, what that costs, and repairs what is safe to.
@@ -39,6 +41,8 @@ enum Command {
     Churn(inspect::ChurnArgs),
     /// Find what broke the cache in recorded requests, with no gateway
     Analyze(analyze::Args),
+    /// Index a workspace ahead of time
+    Index(index::Args),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +51,8 @@ enum CliError {
     Config(#[from] ConfigError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Workspace(#[from] WorkspaceError),
     #[error("cannot listen on {0}: {1}; choose another address with --listen")]
     Listen(SocketAddr, io::Error),
     #[error("cannot listen on {0}: any address but loopback needs access tokens; use --listen 127.0.0.1:{port}", port = .0.port())]
@@ -80,6 +86,7 @@ pub fn main() -> ExitCode {
         Command::Status(args) => block_on(inspect::status(args)),
         Command::Churn(args) => block_on(inspect::churn(args)),
         Command::Analyze(args) => analyze::main(&args),
+        Command::Index(args) => index::main(args),
     };
     outcome.unwrap_or_else(|error| {
         complain(&error);

@@ -1,7 +1,7 @@
 //! `warmgate serve`, and the life of a gateway, which `run` shares.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,8 +19,9 @@ use super::listener::{Connections, accept_until, bind};
 use super::{CliError, complain, say};
 use crate::config::{Live, LogLevel, Sources};
 use crate::digest::Secret;
+use crate::parse::Workspaces;
 use crate::proxy::{Gateway, label};
-use crate::routes;
+use crate::routes::{self, App};
 use crate::store::Store;
 
 pub const TOKEN_VARIABLE: &str = "WARMGATE_TOKEN";
@@ -43,6 +44,16 @@ pub struct Args {
     /// Only measure, or repair the prefix as well [default: measure]
     #[arg(long, value_parser = ["measure", "normalize"], ignore_case = true)]
     mode: Option<String>,
+    /// A directory that the tools may read [default: the git work tree around the current directory]
+    #[arg(long = "workspace", value_name = "DIR")]
+    workspaces: Vec<String>,
+    #[command(flatten)]
+    home: Home,
+}
+
+/// The flags that say where a gateway's settings and data are.
+#[derive(clap::Args)]
+pub struct Home {
     /// Where the ledger and the log are kept [default: the platform's data directory]
     #[arg(long, value_name = "DIR")]
     data_dir: Option<String>,
@@ -82,21 +93,30 @@ pub async fn main(args: Args) -> Result<ExitCode, CliError> {
     Ok(ExitCode::SUCCESS)
 }
 
-impl Args {
+impl Home {
     pub fn sources(&self) -> Result<Sources, CliError> {
         let mut sources = Sources::gather(self.config.as_deref())?;
         sources.warnings.iter().for_each(complain);
         for (key, value) in &self.settings {
             sources.flags.set_text(key, value, "--set")?;
         }
+        if let Some(data_dir) = &self.data_dir {
+            sources.flags.set_text("dataDir", data_dir, "--data-dir")?;
+        }
+        Ok(sources)
+    }
+}
+
+impl Args {
+    pub fn sources(&self) -> Result<Sources, CliError> {
+        let mut sources = self.home.sources()?;
+        if !self.workspaces.is_empty() {
+            sources.flags.set_list("workspace", &self.workspaces, "--workspace")?;
+        }
         for (name, url) in &self.upstreams {
             sources.flags.set_text(&format!("upstreams.{name}.url"), url, "--upstream")?;
         }
-        for (key, flag, value) in [
-            ("listen", "--listen", &self.listen),
-            ("mode", "--mode", &self.mode),
-            ("dataDir", "--data-dir", &self.data_dir),
-        ] {
+        for (key, flag, value) in [("listen", "--listen", &self.listen), ("mode", "--mode", &self.mode)] {
             if let Some(value) = value {
                 sources.flags.set_text(key, value, flag)?;
             }
@@ -120,6 +140,8 @@ impl Server {
         let store = Store::open(&data_dir, config.retention)?;
         let gateway = Arc::new(Gateway::new(live, store, catalogue).await.map_err(CliError::Tls)?);
 
+        let workspaces = open_workspaces(&gateway.config, &data_dir)?;
+
         let watched = Arc::clone(&gateway);
         std::thread::Builder::new().name("switches".into()).spawn(move || {
             loop {
@@ -134,7 +156,8 @@ impl Server {
             .filter(|token| !token.is_empty());
         let random =
             blake3::Hash::from(Secret::random().map_err(io::Error::other)?.0).to_hex()[..32].to_owned();
-        let router = routes::router(Arc::clone(&gateway), given_token.as_ref().unwrap_or(&random));
+        let operator_token = blake3::hash(given_token.as_ref().unwrap_or(&random).as_bytes());
+        let router = routes::router(App { gateway: Arc::clone(&gateway), workspaces, operator_token });
         let url = format!("http://{}", listener.local_addr()?);
         let (stop, stopped) = oneshot::channel();
         let accepting = tokio::spawn(accept_until(listener, router, stopped));
@@ -170,6 +193,19 @@ impl Server {
   Operator          {sign_in}"
         )
     }
+}
+
+fn open_workspaces(live: &Live, data_dir: &Path) -> Result<Arc<Workspaces>, CliError> {
+    let config = live.get();
+    let workspaces = Arc::new(Workspaces::open(
+        &config.workspace_roots(),
+        data_dir,
+        config.parser.clone(),
+        config.chain.clone(),
+    )?);
+    let configured = Arc::clone(&workspaces);
+    live.on_change(move |config| configured.configure(config.parser.clone(), config.chain.clone()));
+    Ok(workspaces)
 }
 
 impl Signals {

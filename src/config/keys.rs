@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::Serialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::{Config, Upstream};
 use crate::tree::Table;
@@ -20,8 +22,30 @@ pub struct Key {
     schema: Value,
 }
 
+/// What a form needs to know of a key.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = SettingDescription)]
+pub struct Description {
+    key: String,
+    description: String,
+    /// `boolean`, `integer`, `number`, `string` or `array`.
+    #[serde(rename = "type")]
+    kind: &'static str,
+    nullable: bool,
+    minimum: Option<f64>,
+    maximum: Option<f64>,
+    /// Empty unless the values are a closed set.
+    choices: Vec<String>,
+    access: Access,
+    /// The user gave the value. Patching the key with null takes a live override away.
+    is_set: bool,
+}
+
 /// When a key can be changed.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = SettingAccess)]
 pub enum Access {
     Live,
     /// Read once, at the start.
@@ -96,7 +120,7 @@ impl Key {
 
     pub fn access(&self) -> Access {
         match self.name.split('.').next().unwrap_or_default() {
-            "listen" | "dataDir" | "brands" => Access::Deployment,
+            "listen" | "dataDir" | "brands" | "workspace" => Access::Deployment,
             UPSTREAMS if self.name.ends_with(".url") => Access::Deployment,
             "log" | "limits" | "retention" => Access::ReadOnly,
             _ => Access::Live,
@@ -114,6 +138,7 @@ impl Key {
     pub fn parse(&self, text: &str) -> Value {
         match &*text.trim().to_lowercase() {
             _ if self.allows("string") => text.into(),
+            _ if self.allows("array") => text.split(':').collect(),
             "1" | "true" | "yes" | "on" if self.allows("boolean") => true.into(),
             "0" | "false" | "no" | "off" if self.allows("boolean") => false.into(),
             other => other.parse().unwrap_or_else(|_| text.into()),
@@ -136,13 +161,35 @@ impl Key {
                 return Ok(value.as_u64().unwrap_or(number as u64).into());
             }
         }
-        let choices = self
-            .variants()
-            .flat_map(|variant| variant["enum"].as_array().into_iter().flatten().chain([&variant["const"]]));
+        if value.is_string() && self.allows("array") {
+            return Ok([value].into());
+        }
         let is_chosen =
             |choice: &&str| value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case(choice));
-        let chosen = choices.filter_map(Value::as_str).find(is_chosen).map(Value::from);
+        let chosen = self.choices().find(is_chosen).map(Value::from);
         Ok(chosen.unwrap_or(value))
+    }
+
+    pub fn describe(&self, is_set: bool) -> Description {
+        let mut kinds = ["boolean", "integer", "number", "array"].into_iter();
+        Description {
+            key: self.name.clone(),
+            description: self.schema["description"].as_str().unwrap_or_default().to_owned(),
+            kind: kinds.find(|kind| self.allows(kind)).unwrap_or("string"),
+            nullable: self.allows("null"),
+            minimum: self.schema["minimum"].as_f64(),
+            maximum: self.schema["maximum"].as_f64(),
+            choices: self.choices().map(Into::into).collect(),
+            access: self.access(),
+            is_set,
+        }
+    }
+
+    fn choices(&self) -> impl Iterator<Item = &str> {
+        let listed = self
+            .variants()
+            .flat_map(|variant| variant["enum"].as_array().into_iter().flatten().chain([&variant["const"]]));
+        listed.filter_map(Value::as_str)
     }
 
     fn variants(&self) -> impl Iterator<Item = &Value> {

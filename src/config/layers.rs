@@ -6,11 +6,14 @@ use serde_json::Value;
 
 use super::keys::{Key, flatten};
 use super::{Config, ConfigError};
+use crate::coord::selection::Scenes;
 use crate::tree::{self, Table};
 
 const PREFIX: &str = "WARMGATE_";
 /// Variables that the commands read, and that are not settings.
 const OTHER_VARIABLES: [&str; 3] = ["CONFIG", "TOKEN", "URL"];
+
+const PATH_KEYS: [&str; 3] = ["dataDir", "brands", "workspace"];
 
 #[derive(Clone, Default)]
 pub struct Layer {
@@ -32,8 +35,11 @@ impl Layer {
         };
         let mut layer = Self::from_table(table, &source)?;
         // A path in a file is relative to that file.
-        for (_, value, _) in layer.entries.iter_mut().filter(|(key, ..)| key == "dataDir" || key == "brands")
-        {
+        let paths = layer.entries.iter_mut().filter(|(key, ..)| PATH_KEYS.contains(&key.as_str()));
+        for value in paths.flat_map(|(_, value, _)| match value {
+            Value::Array(values) => values.as_mut_slice(),
+            value => std::slice::from_mut(value),
+        }) {
             if let Some((folder, relative)) = path.parent().zip(value.as_str()) {
                 *value = folder.join(relative).to_string_lossy().into();
             }
@@ -74,6 +80,10 @@ impl Layer {
         self.set(&key, key.parse(text), source)
     }
 
+    pub fn set_list(&mut self, name: &str, texts: &[String], source: &str) -> Result<(), ConfigError> {
+        self.set(&Key::find(name).map_err(ConfigError::at(name, source))?, texts.into(), source)
+    }
+
     /// Null unsets an optional key. For any other it uncovers the layers beneath.
     pub(super) fn set(&mut self, key: &Key, value: Value, source: &str) -> Result<(), ConfigError> {
         let value = key.accept(value).map_err(ConfigError::at(&key.name, source))?;
@@ -96,7 +106,8 @@ impl Layer {
 /// The configuration that `layers` add up to.
 pub fn resolve(layers: &[&Layer]) -> Result<Config, ConfigError> {
     let entries = || layers.iter().flat_map(|layer| &layer.entries);
-    let mut tree = Value::Object(Table::new());
+    // Scenes share one type, so serde cannot give each its own defaults.
+    let mut tree = serde_json::json!({ "scenes": Scenes::default() });
     for (key, value, _) in entries() {
         *key.split('.').fold(&mut tree, |group, name| &mut group[name]) = value.clone();
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use parking_lot::{Mutex, RwLock};
 use serde_json::Value;
 
-use super::keys::{Access, Key, flatten};
+use super::keys::{Access, Description, Key, flatten};
 use super::layers::{Layer, resolve};
 use super::{Config, ConfigError, Sources};
 use crate::tree::{self, Table};
@@ -21,7 +21,10 @@ pub struct Live {
     /// Held for the whole of a change, so that changes are saved in the order in which they apply.
     changing: Mutex<Changing>,
     current: RwLock<Arc<Config>>,
+    listeners: Mutex<Vec<Listener>>,
 }
+
+type Listener = Box<dyn Fn(&Config) + Send>;
 
 #[derive(Clone)]
 struct Changing {
@@ -39,11 +42,29 @@ impl Live {
         }
         let changing = Changing { overrides, switched: is_switched(data_dir) };
         let current = RwLock::new(Arc::new(changing.resolve(&sources)?));
-        Ok(Self { sources, data_dir: data_dir.to_owned(), changing: Mutex::new(changing), current })
+        Ok(Self {
+            sources,
+            data_dir: data_dir.to_owned(),
+            changing: Mutex::new(changing),
+            current,
+            listeners: Mutex::default(),
+        })
     }
 
     pub fn get(&self) -> Arc<Config> {
         Arc::clone(&self.current.read())
+    }
+
+    /// `listener` hears of each change before that change is acknowledged.
+    pub fn on_change(&self, listener: impl Fn(&Config) + Send + 'static) {
+        self.listeners.lock().push(Box::new(listener));
+    }
+
+    /// Every key that has a value now.
+    pub fn describe(&self) -> Vec<Description> {
+        let overrides = self.changing.lock().overrides.clone();
+        let keys = self.get().to_table().into_iter().filter_map(|(name, _)| Key::find(&name).ok());
+        keys.map(|key| key.describe(overrides.has(&key.name) || self.sources.has(&key.name))).collect()
     }
 
     /// Applies all of `patch` or none of it, and returns the read-only keys that it left out.
@@ -59,7 +80,8 @@ impl Live {
         let config = next.resolve(&self.sources)?;
         check(&config)?;
         self.save(&next.overrides).map_err(ConfigError::Save)?;
-        (*changing, *self.current.write()) = (next, Arc::new(config));
+        *changing = next;
+        self.publish(config);
         Ok(ignored)
     }
 
@@ -70,8 +92,13 @@ impl Live {
         if std::mem::replace(&mut changing.switched, switched) != switched
             && let Ok(config) = changing.resolve(&self.sources)
         {
-            *self.current.write() = Arc::new(config);
+            self.publish(config);
         }
+    }
+
+    fn publish(&self, config: Config) {
+        self.listeners.lock().iter().for_each(|listener| listener(&config));
+        *self.current.write() = Arc::new(config);
     }
 
     fn save(&self, overrides: &Layer) -> std::io::Result<()> {

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 use serde_json::Value;
 
+pub use keys::Description;
 pub use layers::Layer;
 pub use live::Live;
 pub use settings::{Config, LocaleSetting, LogLevel, Mode, Retention, Upstream};
@@ -78,6 +79,11 @@ impl Sources {
 impl Config {
     pub fn data_dir(&self) -> Result<PathBuf, ConfigError> {
         self.data_dir.clone().or_else(|| Some(folders()?.data_dir().to_owned())).ok_or(ConfigError::NoHome)
+    }
+
+    pub fn workspace_roots(&self) -> Vec<PathBuf> {
+        let around = || env::current_dir().ok().and_then(|here| crate::parse::default_root(&here));
+        if self.workspace.is_empty() { Vec::from_iter(around()) } else { self.workspace.clone() }
     }
 
     pub fn catalogue(&self) -> Result<Catalogue, ConfigError> {

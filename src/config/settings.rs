@@ -5,12 +5,14 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, de};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 use utoipa::ToSchema;
 
+use crate::coord::selection::{Choice, Scenes};
 use crate::governor::budget::BudgetSettings;
 use crate::governor::compaction::CompactionSettings;
+use crate::parse::{ChainSettings, ParserSettings};
 use crate::proxy::Strategy;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +25,8 @@ pub struct Config {
     pub data_dir: Option<PathBuf>,
     /// A file of overrides for the brand data. Unset: brands.toml in the data directory, if it exists.
     pub brands: Option<PathBuf>,
+    /// The directories that the tools may read. Empty: the git work tree around the current directory.
+    pub workspace: Vec<PathBuf>,
     /// How much the gateway writes to standard error.
     pub log: LogLevel,
     /// Only measure, or repair what is safe to repair as well.
@@ -32,6 +36,12 @@ pub struct Config {
     pub cache: CacheSettings,
     pub compaction: CompactionSettings,
     pub budget: BudgetSettings,
+    /// The selections of a session that has made none.
+    #[serde(serialize_with = "with_built_in_values")]
+    pub defaults: Choice,
+    pub scenes: Scenes,
+    pub parser: ParserSettings,
+    pub chain: ChainSettings,
     pub retention: Retention,
     pub limits: Limits,
     pub ui: UiSettings,
@@ -138,6 +148,10 @@ impl Config {
     pub fn strategy_for(&self, upstream: &str) -> Option<Strategy> {
         (self.cache.enabled && self.mode_of(upstream) == Mode::Normalize).then_some(self.cache.strategy)
     }
+}
+
+fn with_built_in_values<S: Serializer>(choice: &Choice, serializer: S) -> Result<S::Ok, S::Error> {
+    choice.selection().serialize(serializer)
 }
 
 impl Default for Listen {

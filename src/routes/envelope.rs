@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 use crate::config::ConfigError;
+use crate::parse::WorkspaceError;
 use crate::store::StoreError;
 
 pub const BODY_LIMIT: DefaultBodyLimit = DefaultBodyLimit::max(1 << 20);
@@ -44,6 +45,7 @@ pub enum Code {
     NotFound,
     MethodNotAllowed,
     PayloadTooLarge,
+    InvalidState,
     Unavailable,
 }
 
@@ -77,6 +79,7 @@ impl Code {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::InvalidState => StatusCode::CONFLICT,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -97,6 +100,18 @@ impl IntoResponse for ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         Code::Unavailable.because(error)
+    }
+}
+
+impl From<WorkspaceError> for ApiError {
+    fn from(error: WorkspaceError) -> Self {
+        match error {
+            WorkspaceError::InvalidArgument(_) => Code::InvalidArgument,
+            WorkspaceError::NotFound(_) => Code::NotFound,
+            WorkspaceError::Disabled => Code::InvalidState,
+            WorkspaceError::Io { .. } => Code::Unavailable,
+        }
+        .because(error)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod access;
 mod envelope;
+mod graph;
 mod ledger;
 mod settings;
 mod status;
@@ -17,6 +18,7 @@ use utoipa::openapi::{ContentBuilder, Info, OpenApi, Ref, ResponseBuilder};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+use crate::parse::Workspaces;
 use crate::proxy::Gateway;
 use envelope::{BODY_LIMIT, Code, Failure};
 
@@ -25,15 +27,16 @@ const ALIAS: &str = "/deepseek-coordination";
 
 #[derive(Clone)]
 pub struct App {
-    gateway: Arc<Gateway>,
-    operator_token: blake3::Hash,
+    pub gateway: Arc<Gateway>,
+    pub workspaces: Arc<Workspaces>,
+    pub operator_token: blake3::Hash,
 }
 
 #[derive(utoipa::OpenApi)]
 #[openapi(components(schemas(Failure)))]
 struct Components;
 
-pub fn router(gateway: Arc<Gateway>, operator_token: &str) -> Router {
+pub fn router(app: App) -> Router {
     let (control, api) = OpenApiRouter::with_openapi(Components::openapi())
         .routes(routes!(status::ping))
         .routes(routes!(status::status))
@@ -44,6 +47,17 @@ pub fn router(gateway: Arc<Gateway>, operator_token: &str) -> Router {
         .routes(routes!(ledger::churn))
         .routes(routes!(settings::read, settings::patch))
         .routes(routes!(settings::patch_compaction))
+        .routes(routes!(settings::describe))
+        .routes(routes!(graph::status))
+        .routes(routes!(graph::rebuild))
+        .routes(routes!(graph::tree))
+        .routes(routes!(graph::outline))
+        .routes(routes!(graph::search))
+        .routes(routes!(graph::dependencies))
+        .routes(routes!(graph::imports))
+        .routes(routes!(graph::exports))
+        .routes(routes!(graph::cycles))
+        .routes(routes!(graph::preview))
         .split_for_parts();
     let description = bytes::Bytes::from(describe(api).to_json().unwrap_or_default());
     let control = control
@@ -63,7 +77,7 @@ pub fn router(gateway: Arc<Gateway>, operator_token: &str) -> Router {
             Code::NotFound.because("no such route; see /openapi.json, or /to/<upstream>/ for a provider")
         })
         .layer(middleware::from_fn(access::refuse_web_pages))
-        .with_state(App { gateway, operator_token: blake3::hash(operator_token.as_bytes()) })
+        .with_state(app)
 }
 
 /// Adds what every route has in common.

@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::access::Operator;
-use super::envelope::{Answer, Body, Code, Success, ok};
-use crate::config::Config;
+use super::envelope::{Answer, Body, Code, Page, Success, ok};
+use crate::config::{Config, Description};
 use crate::tree::Table;
 
 /// By dotted key.
@@ -33,6 +33,12 @@ pub struct CompactionPatch {
     responses((status = OK, description = "The settings", body = Success<Settings>)))]
 pub async fn read(State(app): State<App>) -> Answer<Settings> {
     ok(settings(&app, Vec::new()))
+}
+
+#[utoipa::path(get, path = "/config/schema", operation_id = "describe_config",
+    responses((status = OK, description = "Every key's meaning, type and range", body = Success<Page<Description>>)))]
+pub async fn describe(State(app): State<App>) -> Answer<Page<Description>> {
+    ok(Page { items: app.gateway.config.describe(), next_cursor: None })
 }
 
 /// Takes a flat patch such as `{"compaction.soft": 0.6}`. All of it applies and is saved, or none.

@@ -1,0 +1,3 @@
+//! Sessions, their selections and Turns, and the takeover gate.
+
+pub mod selection;
