@@ -46,7 +46,8 @@ def analyze(megabytes: float) -> tuple[float, float]:
 
 def main() -> None:
     seconds, memory = zip(*(start_up() for _ in range(21)), strict=True)
-    print(f"ready in {1000 * statistics.median(seconds):.0f} ms (worst {1000 * max(seconds):.0f}), {max(memory):.1f} MiB idle")
+    print(f"ready in {1000 * statistics.median(seconds):.0f} ms (worst {1000 * max(seconds):.0f})")
+    print(f"idle in {max(memory):.1f} MiB")
     for megabytes in [0.4, 4, 40]:
         elapsed, peak = analyze(megabytes)
         print(f"analyze, {megabytes} MB a request: {1000 * elapsed:.0f} ms, {peak:.0f} MiB")

@@ -56,12 +56,11 @@ def test_run_wraps_the_dsh_command_and_ends_with_the_top_finding(upstream, tmp_p
     dsh.fill_workspace(workspace)
     upstream.referee.script += [{"thinking": "Hm.", "text": "A title"}, *dsh.reading_script(4)]
     patch = dsh.plugin_patch(tmp_path, dsh.CLOCK_PLUGIN)
-    command = [str(Path(sys.executable).with_name("dsh")), "--patch", str(patch), "headless", "Review every module."]
+    command = [str(Path(sys.executable).with_name("dsh")), "headless", "--patch", str(patch), "Review every module."]
     environment = {**dsh.ENVIRONMENT, "HOME": str(tmp_path), "DSH_HOME": str(tmp_path / "dsh"), "DEEPSEEK_API_KEY": KEY}
     flags = ["--listen=127.0.0.1:0", *upstream_flags(upstream.url)]
-    run = subprocess.run(
-        [BINARY, "run", *flags, "--", *command], env=environment, cwd=workspace, capture_output=True, text=True
-    )
+    wrapped = [BINARY, "run", *flags, "--", *command]
+    run = subprocess.run(wrapped, env=environment, cwd=workspace, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
     assert json.loads(upstream.referee.log[-1]["body"])["model"] == "deepseek-flash"
     assert f"{sum(entry['prompt_tokens'] for entry in upstream.referee.log):,}" in run.stderr
