@@ -44,6 +44,9 @@ pub struct Policy {
     pub tool_choice_trims_tools: bool,
     #[serde(default)]
     pub tool_call_ids: ToolCallIds,
+    /// In the Responses dialect, `toolCallIds` is `sorted`.
+    #[serde(default)]
+    pub responses_sorts_calls: bool,
     pub default_effort: Option<String>,
     /// Efforts that render as another one.
     #[serde(default)]

@@ -73,7 +73,13 @@ fn take_best(links: &mut Vec<Link>, view: &View) -> Option<Link> {
     loop {
         let furthest = links.iter().map(Link::rank).max()?;
         let tied = links.extract_if(.., |link| link.rank() == furthest).filter(|link| link.is_related(view));
-        let best = tied.max_by_key(|link| (Reverse(link.system_change(view)), link.replays_reply(view)));
+        let best = tied.max_by_key(|link| {
+            let change = link.system_change(view);
+            // A fork back past a change of head follows the requests made since, whose head is cached.
+            let has_same_head = link.previous.trace.has_setup_of(&view.trace) && !change.is_large;
+            let is_whole = matches!(link.relation, Relation::Repeats | Relation::Extends);
+            (has_same_head, is_whole, Reverse(change), link.replays_reply(view))
+        });
         if best.is_some() {
             return best;
         }
@@ -114,8 +120,8 @@ impl Link {
         Some(Self::new(previous, Relation::Edits, shared, reach))
     }
 
-    fn rank(&self) -> (usize, bool, usize) {
-        (self.reach, matches!(self.relation, Relation::Repeats | Relation::Extends), self.shared)
+    fn rank(&self) -> (usize, usize) {
+        (self.reach, self.shared)
     }
 
     /// A title request or a subagent may quote a conversation, but under a head of its own.

@@ -134,12 +134,7 @@ impl Held {
 
     fn may_follow(&self, view: &View, link: &Link, earlier: &View, is_named: bool) -> bool {
         let (old, new) = (&earlier.trace, &view.trace);
-        let mut settings =
-            view.policy().order.iter().filter(|s| !matches!(s, Section::System | Section::Tools));
-        let is_comparable = old.model == new.model
-            && old.tool_set == new.tool_set
-            && earlier.prompt.dialect == view.prompt.dialect
-            && !settings.any(|&section| old.differs_in(new, section));
+        let is_comparable = new.has_setup_of(old) && earlier.prompt.dialect == view.prompt.dialect;
         let is_same_conversation = is_named || self.first_reply.is_some_and(|at| at < link.shared);
         is_comparable
             && match link.relation {

@@ -10,7 +10,7 @@ use super::{Block, Message, Passage, Placed, Prompt, Tool};
 use crate::brands::{Model, Policy, Section, ToolCallIds};
 use crate::digest::{Digest, Secret};
 use crate::governor::estimate;
-use crate::proxy::dialect::{Kind, Mark, Role, ToolChoice};
+use crate::proxy::dialect::{Dialect, Kind, Mark, Role, ToolChoice};
 use crate::proxy::meter::{Charge, Meter};
 
 pub struct View {
@@ -78,6 +78,14 @@ impl Trace {
 
     pub fn differs_in(&self, other: &Self, section: Section) -> bool {
         self.section(section).0 != other.section(section).0
+    }
+
+    /// The model, the settings and the set of tools are the same. The system text need not be.
+    pub fn has_setup_of(&self, other: &Self) -> bool {
+        let mut settings = self.head.iter().filter(|(s, ..)| !matches!(s, Section::System | Section::Tools));
+        self.model == other.model
+            && self.tool_set == other.tool_set
+            && !settings.any(|&(section, ..)| self.differs_in(other, section))
     }
 
     pub fn head_digest(&self) -> Digest {
@@ -254,7 +262,9 @@ impl View {
 
     fn render_history(&mut self) {
         let prompt = Arc::clone(&self.prompt);
-        let (ids, renders_reasoning) = (self.policy().tool_call_ids, self.renders_reasoning());
+        let (policy, renders_reasoning) = (self.policy(), self.renders_reasoning());
+        let is_sorted = policy.responses_sorts_calls && prompt.dialect == Dialect::Responses;
+        let ids = if is_sorted { ToolCallIds::Sorted } else { policy.tool_call_ids };
         let (mut blocks, mut owners) = (Vec::new(), Vec::new());
         for (index, message) in prompt.messages.iter().enumerate() {
             if !message.role.instructs() || self.system_messages.binary_search(&index).is_err() {

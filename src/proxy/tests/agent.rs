@@ -35,18 +35,23 @@ pub struct Call {
 pub fn agents() -> impl Strategy<Value = Agent> {
     let dialects = prop::sample::select(vec![Dialect::Messages, Dialect::Chat, Dialect::Responses]);
     let models = prop::sample::select(vec!["deepseek-v4-pro", "deepseek-flash"]);
-    (dialects, models, any::<u8>()).prop_map(|(dialect, model, spelling)| Agent {
-        dialect,
-        model,
-        system: (0..60).map(|rule| format!("Rule {rule} holds for \"every\" file in 北京.")).collect(),
-        tools: ["read", "write", "grep"].map(|name| (name.into(), ["path", "limit"])).into(),
-        effort: None,
-        history: vec![Entry::User("Review the parser.".into())],
-        spelling,
-    })
+    (dialects, models, any::<u8>())
+        .prop_map(|(dialect, model, spelling)| Agent { spelling, ..Agent::new(dialect, model) })
 }
 
 impl Agent {
+    pub fn new(dialect: Dialect, model: &'static str) -> Self {
+        Self {
+            dialect,
+            model,
+            system: (0..60).map(|rule| format!("Rule {rule} holds for \"every\" file in 北京.")).collect(),
+            tools: ["read", "write", "grep"].map(|name| (name.into(), ["path", "limit"])).into(),
+            effort: None,
+            history: vec![Entry::User("Review the parser.".into())],
+            spelling: 0,
+        }
+    }
+
     /// The model answers with `calls` tool calls, or with none, and then the user speaks.
     pub fn step(&mut self, calls: usize) {
         let at = self.history.len();

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::agent::{Agent, Entry, agents};
 use super::{Bench, render, seeded};
 use crate::proxy::churn::Part;
+use crate::proxy::dialect::Dialect;
 
 const SESSION: &[(&str, &str)] = &[("x-session-id", "s")];
 
@@ -45,28 +46,44 @@ fn broken_part(old: &str, new: &str) -> Option<Part> {
     in_head.or((!new.starts_with(old)).then_some(Part::Messages))
 }
 
+fn check(mut agent: Agent, steps: &[usize], edits: &[(u8, usize)]) -> Result<(), TestCaseError> {
+    steps.iter().for_each(|&calls| agent.step(calls));
+    let (mut bench, before) = (Bench::new(None), agent.body());
+    bench.send(agent.dialect, SESSION, &before);
+    let untouched_end = agent.history.last().cloned().map(|entry| format!("{entry:?}"));
+    let length = agent.history.len();
+    edits.iter().for_each(|&(kind, pick)| edit(&mut agent, kind, pick));
+    agent.step(1);
+    let after = agent.body();
+    let (step, _) = bench.send(agent.dialect, SESSION, &after);
+
+    // With its first and its last message both changed, a conversation is a new one.
+    prop_assume!(
+        step.predecessor.is_some() || untouched_end == Some(format!("{:?}", agent.history[length - 1]))
+    );
+    let diagnosed = step.diagnosis.broke_at.and(step.diagnosis.location).map(|location| location.part);
+    prop_assert_eq!(diagnosed, broken_part(&render(agent.dialect, &before), &render(agent.dialect, &after)));
+    Ok(())
+}
+
+#[test]
+fn an_id_that_reorders_calls_breaks_the_prefix_only_where_the_renderer_sorts_by_it() {
+    for dialect in [Dialect::Messages, Dialect::Chat, Dialect::Responses] {
+        for model in ["deepseek-v4-pro", "deepseek-flash"] {
+            check(Agent::new(dialect, model), &[2, 1], &[(10, 1)]).unwrap();
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
     fn the_diagnosis_agrees_with_the_renderer(
-        mut agent in agents(),
+        agent in agents(),
         steps in prop::collection::vec(0..3_usize, 1..5),
         edits in prop::collection::vec((0..13_u8, 0..1000_usize), 0..3),
     ) {
-        steps.iter().for_each(|&calls| agent.step(calls));
-        let (mut bench, before) = (Bench::new(None), agent.body());
-        bench.send(agent.dialect, SESSION, &before);
-        let untouched_end = agent.history.last().cloned().map(|entry| format!("{entry:?}"));
-        let length = agent.history.len();
-        edits.iter().for_each(|&(kind, pick)| edit(&mut agent, kind, pick));
-        agent.step(1);
-        let after = agent.body();
-        let (step, _) = bench.send(agent.dialect, SESSION, &after);
-
-        // With its first and its last message both changed, a conversation is a new one.
-        prop_assume!(step.predecessor.is_some() || untouched_end == Some(format!("{:?}", agent.history[length - 1])));
-        let diagnosed = step.diagnosis.broke_at.and(step.diagnosis.location).map(|location| location.part);
-        prop_assert_eq!(diagnosed, broken_part(&render(agent.dialect, &before), &render(agent.dialect, &after)));
+        check(agent, &steps, &edits)?;
     }
 }

@@ -5,6 +5,7 @@ use proptest::prelude::*;
 use super::agent::{Agent, Entry, agents};
 use super::{Bench, render, seeded};
 use crate::proxy::Strategy::{Hold, Placeholder};
+use crate::proxy::dialect::Dialect;
 
 /// Habits below this are repairable. The others are real changes, which start a new baseline.
 const REPAIRABLE: u8 = 9;
@@ -49,6 +50,29 @@ fn session(is_named: bool) -> &'static [(&'static str, &'static str)] {
     if is_named { &[("x-session-id", "s")] } else { &[] }
 }
 
+/// Sends a session through two gateways in series.
+fn check_twice(mut agent: Agent, habits: &[(usize, u8, usize)], is_named: bool) -> Result<(), TestCaseError> {
+    let [mut first, mut second] = [(); 2].map(|()| Bench::new(Some(Hold)));
+    for &habit in [(0, 0, 0)].iter().chain(habits) {
+        let meant = misbehave(&mut agent, habit);
+        let (_, once) = first.send(agent.dialect, session(is_named), &agent.body());
+        let prompt = render(agent.dialect, &once);
+        prop_assert_eq!(meant.iter().find(|line| !prompt.contains(*line)), None, "after {:?}", habit);
+        prop_assert!(second.send(agent.dialect, session(is_named), &once).1 == once, "after {:?}", habit);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_fork_back_past_a_new_baseline_is_rewritten_once() {
+    for rebaseline in [9, 10, 12] {
+        for fork in 0..16 {
+            let habits = [(1, 1, 0), (0, 0, 0), (0, rebaseline, 0), (0, 0, 0), (0, 1, 0), (0, 13, fork)];
+            check_twice(Agent::new(Dialect::Messages, "deepseek-v4-pro"), &habits, true).unwrap();
+        }
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 
@@ -65,15 +89,8 @@ proptest! {
     }
 
     #[test]
-    fn the_model_is_told_every_line_and_twice_equals_once(mut agent in agents(), habits in habits(14), is_named: bool) {
-        let [mut first, mut second] = [(); 2].map(|()| Bench::new(Some(Hold)));
-        for habit in [(0, 0, 0)].into_iter().chain(habits) {
-            let meant = misbehave(&mut agent, habit);
-            let (_, once) = first.send(agent.dialect, session(is_named), &agent.body());
-            let prompt = render(agent.dialect, &once);
-            prop_assert_eq!(meant.iter().find(|line| !prompt.contains(*line)), None, "after {:?}", habit);
-            prop_assert!(second.send(agent.dialect, session(is_named), &once).1 == once, "after {:?}", habit);
-        }
+    fn the_model_is_told_every_line_and_twice_equals_once(agent in agents(), habits in habits(14), is_named: bool) {
+        check_twice(agent, &habits, is_named)?;
     }
 
     #[test]
