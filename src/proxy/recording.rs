@@ -6,6 +6,7 @@ use base64::Engine as _;
 use http::{HeaderMap, HeaderName, HeaderValue, Uri};
 use jiff::Timestamp;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 
 use super::analyst::Analyst;
 use super::caller::Caller;
@@ -73,12 +74,16 @@ impl Replay {
             return Ok(None);
         }
         let body = recorded.body.as_deref().ok_or(RecordingError::NoBody)?;
-        let dialect = by_path.or_else(|| Dialect::of_body(Json(body))).ok_or(RecordingError::Shape)?;
+        let unreadable = || match serde_json::from_slice(body) {
+            Ok(IgnoredAny) => RecordingError::Shape,
+            Err(_) => RecordingError::Syntax,
+        };
+        let dialect = by_path.or_else(|| Dialect::of_body(Json(body))).ok_or_else(unreadable)?;
         let host = recorded.uri.host().unwrap_or_default();
         let caller = Caller::new(dialect, host, &recorded.uri, &recorded.headers, &self.analyst.secret);
         let url = recorded.uri.to_string().parse().ok();
         let origin = Origin { name: "", url: url.as_ref(), brand: self.brand.as_deref() };
-        let seen = self.analyst.see(&caller, origin, body).ok_or(RecordingError::Shape)?;
+        let seen = self.analyst.see(&caller, origin, body).ok_or_else(unreadable)?;
 
         let step = self.analyst.compare(seen, id, recorded.time, None);
         let mut observer = Observer::new(dialect, Encoding::Identity);

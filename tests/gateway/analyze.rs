@@ -81,10 +81,20 @@ fn usage_in_a_har_file_is_the_truth() {
 
 #[test]
 fn a_broken_line_is_reported_by_number_and_the_rest_is_analysed() {
-    let analysed =
-        analyze(format!("My recording\n{}\n{{\"messages\": [\n{{}}\n", joined("\n", Value::to_string)), &[]);
+    let analysed = analyze(
+        format!(
+            "My recording\n{}\n{{\"messages\": [\n{{}}\n{{\"messages\": [1,]}}\n",
+            joined("\n", Value::to_string)
+        ),
+        &[],
+    );
     assert_eq!((analysed.code, &analysed.report["requests"]), (0, &json!(4)));
-    for expected in ["line 1: not valid JSON", "line 6: not valid JSON", "line 7: not a request"] {
+    for expected in [
+        "line 1: not valid JSON",
+        "line 6: not valid JSON",
+        "line 7: not a request",
+        "line 8: not valid JSON",
+    ] {
         assert!(analysed.complaints.contains(expected), "{}", analysed.complaints);
     }
     let cut = json!(requests()).to_string();
