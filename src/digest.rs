@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct Secret(pub [u8; 32]);
 
 impl Secret {
-    pub fn random() -> Result<Self, getrandom::Error> {
+    pub fn random() -> std::io::Result<Self> {
         let mut key = [0; 32];
         getrandom::fill(&mut key)?;
         Ok(Self(key))
@@ -23,6 +23,11 @@ impl Secret {
         let [a, b, c, d, e, f, g, h, ..] = *hasher.finalize().as_bytes();
         Digest(u64::from_le_bytes([a, b, c, d, e, f, g, h]))
     }
+}
+
+/// `bytes` random bytes, of at most 32.
+pub fn random_hex(bytes: usize) -> std::io::Result<String> {
+    Ok(blake3::Hash::from(Secret::random()?.0).to_hex()[..2 * bytes].to_owned())
 }
 
 /// The default is the digest of an empty sequence.

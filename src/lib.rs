@@ -2,6 +2,7 @@
 //!
 //! The interface is the `warmgate` command and its HTTP API. The library offers only [`main`].
 
+mod access;
 mod brands;
 mod cli;
 mod clock;

@@ -3,23 +3,26 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::CliError;
+use super::server::TOKEN_VARIABLE;
 use crate::config::Sources;
 
 #[derive(clap::Args)]
 pub struct Address {
-    /// The gateway's address [default: the configured one, else http://127.0.0.1:7420]
-    #[arg(long, alias = "listen", env = "WARMGATE_URL")]
+    /// The gateway's address, or its sign-in link [default: the configured one, else http://127.0.0.1:7420]
+    #[arg(long, alias = "listen", env = "WARMGATE_URL", global = true)]
     url: Option<String>,
     /// The gateway's TOML file, to take the address from
-    #[arg(long, value_name = "FILE", env = "WARMGATE_CONFIG")]
+    #[arg(long, value_name = "FILE", env = "WARMGATE_CONFIG", global = true)]
     config: Option<PathBuf>,
 }
 
 pub struct Client {
     url: String,
+    token: Option<String>,
     http: reqwest::Client,
 }
 
@@ -28,12 +31,17 @@ impl Address {
         let configured =
             || Sources::gather(self.config.as_deref())?.resolve().map(|config| config.listen.0.to_string());
         let url = self.url.clone().map_or_else(configured, Ok)?;
+        let url = url.split('#').next().unwrap_or_default().trim();
         Ok(format!("{}{}", if url.contains("://") { "" } else { "http://" }, url.trim_end_matches('/')))
     }
 
     pub fn connect(&self) -> Result<Client, CliError> {
         let http = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(30)).build();
-        Ok(Client { url: self.url()?, http: http.map_err(CliError::Tls)? })
+        let in_link =
+            self.url.as_deref().and_then(|url| url.split_once("#token=")).map(|(_, token)| token.to_owned());
+        let token =
+            in_link.or_else(|| std::env::var(TOKEN_VARIABLE).ok()).filter(|token| !token.trim().is_empty());
+        Ok(Client { url: self.url()?, token, http: http.map_err(CliError::Tls)? })
     }
 }
 
@@ -44,8 +52,16 @@ impl Client {
         self.send(self.http.get(format!("{}{path}?{query}", self.url))).await
     }
 
-    async fn send(&self, request: reqwest::RequestBuilder) -> Result<Value, CliError> {
-        let absent = || CliError::NoGateway(self.url.clone());
+    pub async fn post(&self, path: &str, body: &Value) -> Result<Value, CliError> {
+        self.send(self.http.post(format!("{}{path}", self.url)).json(body)).await
+    }
+
+    async fn send(&self, mut request: reqwest::RequestBuilder) -> Result<Value, CliError> {
+        if let Some(token) = &self.token {
+            request = request.bearer_auth(token.trim());
+        }
+        // The rest of the address is an access token.
+        let absent = || CliError::NoGateway(self.url.split("/t/").next().unwrap_or_default().into());
         let mut answer: Value =
             request.send().await.map_err(|_| absent())?.json().await.map_err(|_| absent())?;
         match answer.get_mut("value").map(Value::take) {
@@ -55,4 +71,9 @@ impl Client {
                 .map_or_else(absent, |message| CliError::Refused(message.into()))),
         }
     }
+}
+
+pub fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, CliError> {
+    serde_json::from_str(&value.to_string())
+        .map_err(|error| CliError::Usage(format!("the gateway is of another version ({error}); try --json")))
 }

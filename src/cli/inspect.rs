@@ -2,10 +2,9 @@
 
 use std::process::ExitCode;
 
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::client::Address;
+use super::client::{Address, typed};
 use super::{CliError, report, say};
 use crate::figures::grouped;
 
@@ -62,11 +61,6 @@ pub async fn churn(args: ChurnArgs) -> Result<ExitCode, CliError> {
     let churn = args.common.address.connect()?.get("/proxy/churn", &query).await?;
     say(if args.common.json { format!("{churn:#}") } else { report::findings(&typed(&churn)?, |_| None) });
     Ok(ExitCode::SUCCESS)
-}
-
-fn typed<T: DeserializeOwned>(value: &Value) -> Result<T, CliError> {
-    T::deserialize(value)
-        .map_err(|error| CliError::Usage(format!("the gateway is of another version ({error}); try --json")))
 }
 
 fn gateway_rows(status: &Value) -> Vec<Vec<String>> {

@@ -25,9 +25,6 @@ pub struct Connections {
 }
 
 pub fn bind(address: SocketAddr) -> Result<TcpListener, CliError> {
-    if !address.ip().is_loopback() {
-        return Err(CliError::NotLoopback(address));
-    }
     let listen = || {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;

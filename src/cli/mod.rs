@@ -1,14 +1,20 @@
 //! The commands.
 
 mod analyze;
+mod approvals;
 mod client;
+mod copy;
+mod dsh;
 mod entries;
 mod index;
 mod inspect;
 mod listener;
+mod patch_list;
 mod report;
 mod run;
 mod serve;
+mod server;
+mod token;
 
 use std::io::{self, Write as _};
 use std::net::SocketAddr;
@@ -16,6 +22,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tokio::task::block_in_place;
 
 use crate::config::ConfigError;
 use crate::parse::WorkspaceError;
@@ -43,6 +50,15 @@ enum Command {
     Analyze(analyze::Args),
     /// Index a workspace ahead of time
     Index(index::Args),
+    /// Connect DeepSeek Harness to a gateway
+    #[command(subcommand)]
+    Dsh(dsh::Command),
+    /// List and answer takeover windows; needs WARMGATE_TOKEN, or the sign-in link as --url
+    Approvals(approvals::Args),
+    /// Create, list and revoke access tokens
+    Token(token::Args),
+    /// Copy the data directory's SQLite store into an empty PostgreSQL database
+    Copy(serve::Home),
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -55,8 +71,10 @@ enum CliError {
     Workspace(#[from] WorkspaceError),
     #[error("cannot listen on {0}: {1}; choose another address with --listen")]
     Listen(SocketAddr, io::Error),
-    #[error("cannot listen on {0}: any address but loopback needs access tokens; use --listen 127.0.0.1:{port}", port = .0.port())]
-    NotLoopback(SocketAddr),
+    #[error("cannot listen on {0} without access tokens; make one with `warmgate token create NAME`")]
+    NoTokens(SocketAddr),
+    #[error("cannot export traces: {0}")]
+    Traces(#[from] opentelemetry_otlp::ExporterBuildError),
     #[error("cannot set up TLS from this system's certificates: {0:?}")]
     Tls(reqwest::Error),
     #[error("cannot run {0:?}: {1}")]
@@ -87,6 +105,10 @@ pub fn main() -> ExitCode {
         Command::Churn(args) => block_on(inspect::churn(args)),
         Command::Analyze(args) => analyze::main(&args),
         Command::Index(args) => index::main(args),
+        Command::Dsh(command) => dsh::main(command),
+        Command::Approvals(args) => block_on(approvals::main(args)),
+        Command::Token(args) => block_on(async { block_in_place(|| token::main(args)) }),
+        Command::Copy(home) => block_on(async { block_in_place(|| copy::main(&home)) }),
     };
     outcome.unwrap_or_else(|error| {
         complain(&error);

@@ -20,7 +20,13 @@ pub fn table(header: Option<Vec<String>>, rows: Vec<Vec<String>>) -> String {
 /// Clients' text must not steer the terminal.
 pub fn printable(text: &str) -> String {
     text.chars()
-        .map(|char| if char.is_control() { char.escape_default().to_string() } else { char.into() })
+        .map(|char| {
+            if char.is_control() || matches!(char, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}') {
+                char.escape_default().to_string()
+            } else {
+                char.into()
+            }
+        })
         .collect()
 }
 

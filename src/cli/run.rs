@@ -12,8 +12,8 @@ use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 
 use super::listener::bind;
-use super::serve::{self, Server, Signals, TOKEN_VARIABLE};
-use super::{CliError, complain, report};
+use super::server::{Server, Signals, TOKEN_VARIABLE};
+use super::{CliError, complain, dsh, report, serve};
 use crate::config::Sources;
 
 /// Each client's variable, the upstream that it is pointed at, and the path that the client expects.
@@ -29,7 +29,7 @@ const GRACE: Duration = Duration::from_secs(2);
 #[derive(clap::Args)]
 #[command(
     after_help = "The command gets DEEPSEEK_BASE_URL, OPENAI_BASE_URL, ANTHROPIC_BASE_URL, GOOGLE_GEMINI_BASE_URL and
-WARMGATE_URL, but never the operator token. warmgate exits with the command's status."
+WARMGATE_URL, but never the operator token. dsh gets the bridge and the tools too. warmgate exits with the command's status."
 )]
 pub struct Args {
     #[command(flatten)]
@@ -39,8 +39,13 @@ pub struct Args {
     command: Vec<OsString>,
 }
 
-pub async fn main(args: Args) -> Result<ExitCode, CliError> {
+pub async fn main(mut args: Args) -> Result<ExitCode, CliError> {
     let mut sources = args.gateway.sources()?;
+    if sources.resolve()?.requires_tokens() {
+        return Err(CliError::Usage(
+            "run listens on loopback without access tokens; use serve for a shared gateway".into(),
+        ));
+    }
     let mut signals = Signals::new()?;
     let listener = listen(&sources)?;
     let base_urls = route_base_urls(&mut sources, &format!("http://{}", listener.local_addr()?))?;
@@ -49,16 +54,20 @@ pub async fn main(args: Args) -> Result<ExitCode, CliError> {
         sources.flags.set_text("log", "error", "run")?;
     }
     let server = Server::start(sources, listener).await?;
-    complain(format_args!("listening on {}; operator: {}", server.url, server.sign_in()));
+    complain(format_args!("listening on {}; panels: {}", server.url, server.sign_in()));
 
+    let bridge = tempfile::tempdir()?;
+    dsh::wire(&mut args.command, bridge.path(), &server.url)?;
     let (program, arguments) = (&args.command[0], &args.command[1..]);
     let mut command = Command::new(program);
-    command.args(arguments).envs(base_urls).env("WARMGATE_URL", &server.url).env_remove(TOKEN_VARIABLE);
+    command.args(arguments).envs(base_urls).env("WARMGATE_URL", &server.url);
+    // Whoever has the database can settle a takeover window too.
+    command.env_remove(TOKEN_VARIABLE).env_remove("WARMGATE_DATABASE");
     command.envs(["NO_PROXY", "no_proxy"].map(|variable| (variable, bypass_list())));
     let child = command.spawn().map_err(|error| CliError::Spawn(program.clone(), error))?;
     let status = wait(child, &mut signals).await?;
 
-    let gateway = std::sync::Arc::clone(&server.gateway);
+    let gateway = std::sync::Arc::clone(&server.app.gateway);
     server.stop(GRACE, &mut signals).await;
     complain(report::run_summary(&gateway.stats.since_start(), &gateway.stats.report()));
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))

@@ -120,7 +120,9 @@ impl Key {
 
     pub fn access(&self) -> Access {
         match self.name.split('.').next().unwrap_or_default() {
-            "listen" | "dataDir" | "brands" | "workspace" => Access::Deployment,
+            "listen" | "requireTokens" | "dataDir" | "database" | "brands" | "workspace" | "otlpEndpoint" => {
+                Access::Deployment
+            }
             UPSTREAMS if self.name.ends_with(".url") => Access::Deployment,
             "log" | "limits" | "retention" => Access::ReadOnly,
             _ => Access::Live,

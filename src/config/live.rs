@@ -1,58 +1,50 @@
-//! The configuration of a running gateway, with the overrides that are saved in its data directory.
+//! The configuration of a running gateway, with its live overrides.
 
-use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use parking_lot::{Mutex, RwLock};
-use serde_json::Value;
 
 use super::keys::{Access, Description, Key, flatten};
 use super::layers::{Layer, resolve};
-use super::{Config, ConfigError, Sources};
+use super::{Config, ConfigError, Shelf, Sources};
 use crate::tree::{self, Table};
 
-const OVERRIDES_FILE: &str = "config.overrides.json";
 const PATCH: &str = "the request";
+
+type Listener = Box<dyn Fn(&Config) + Send>;
 
 pub struct Live {
     sources: Sources,
     data_dir: PathBuf,
-    /// Held for the whole of a change, so that changes are saved in the order in which they apply.
-    changing: Mutex<Changing>,
-    current: RwLock<Arc<Config>>,
+    /// Held for the whole of a change, so that changes apply in the order in which they are saved.
+    shelf: Mutex<Box<dyn Shelf>>,
+    current: RwLock<(Arc<Config>, Changing)>,
     listeners: Mutex<Vec<Listener>>,
 }
 
-type Listener = Box<dyn Fn(&Config) + Send>;
-
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 struct Changing {
-    overrides: Layer,
+    overrides: Table,
     /// A switch file of the deepseek-coordination plugin asks for normalize mode.
     switched: bool,
 }
 
 impl Live {
-    pub fn open(sources: Sources, data_dir: &Path) -> Result<Self, ConfigError> {
-        let path = data_dir.join(OVERRIDES_FILE);
-        let mut overrides = Layer::default();
-        if path.exists() {
-            apply(&mut overrides, Layer::from_file(&path)?.to_table(), &path.display().to_string())?;
-        }
-        let changing = Changing { overrides, switched: is_switched(data_dir) };
-        let current = RwLock::new(Arc::new(changing.resolve(&sources)?));
+    pub fn open(sources: Sources, data_dir: &Path, shelf: Box<dyn Shelf>) -> Result<Self, ConfigError> {
+        let changing = Changing { overrides: shelf.load()?, switched: is_switched(data_dir) };
+        let current = RwLock::new((Arc::new(changing.resolve(&sources, &shelf.name())?), changing));
         Ok(Self {
             sources,
             data_dir: data_dir.to_owned(),
-            changing: Mutex::new(changing),
+            shelf: Mutex::new(shelf),
             current,
             listeners: Mutex::default(),
         })
     }
 
     pub fn get(&self) -> Arc<Config> {
-        Arc::clone(&self.current.read())
+        Arc::clone(&self.current.read().0)
     }
 
     /// `listener` hears of each change before that change is acknowledged.
@@ -62,61 +54,65 @@ impl Live {
 
     /// Every key that has a value now.
     pub fn describe(&self) -> Vec<Description> {
-        let overrides = self.changing.lock().overrides.clone();
-        let keys = self.get().to_table().into_iter().filter_map(|(name, _)| Key::find(&name).ok());
-        keys.map(|key| key.describe(overrides.has(&key.name) || self.sources.has(&key.name))).collect()
+        let (config, Changing { overrides, .. }) = self.current.read().clone();
+        let keys = config.to_table().into_iter().filter_map(|(name, _)| Key::find(&name).ok());
+        keys.map(|key| key.describe(overrides.contains_key(&key.name) || self.sources.has(&key.name)))
+            .collect()
     }
 
     /// Applies all of `patch` or none of it, and returns the read-only keys that it left out.
-    /// `check` adds the rules that depend on more than the configuration.
+    /// `check` adds the rules that depend on more than the configuration. Blocks.
     pub fn patch(
         &self,
-        patch: Table,
-        check: impl FnOnce(&Config) -> Result<(), ConfigError>,
+        patch: &Table,
+        check: impl Fn(&Config) -> Result<(), ConfigError>,
     ) -> Result<Vec<String>, ConfigError> {
-        let mut changing = self.changing.lock();
-        let mut next = changing.clone();
-        let ignored = apply(&mut next.overrides, patch, PATCH)?;
-        let config = next.resolve(&self.sources)?;
-        check(&config)?;
-        self.save(&next.overrides).map_err(ConfigError::Save)?;
-        *changing = next;
-        self.publish(config);
+        let shelf = self.shelf.lock();
+        let (mut next, mut ignored) = (None, Vec::new());
+        shelf.update(&mut |stored| {
+            let mut overrides = Layer::default();
+            apply(&mut overrides, stored, &shelf.name())?;
+            ignored = apply(&mut overrides, patch.clone(), PATCH)?;
+            let changing =
+                Changing { overrides: overrides.to_table(), switched: is_switched(&self.data_dir) };
+            let config = changing.resolve(&self.sources, PATCH)?;
+            check(&config)?;
+            next = Some((config, changing));
+            Ok(overrides.to_table())
+        })?;
+        if let Some((config, changing)) = next {
+            self.publish(config, changing);
+        }
         Ok(ignored)
     }
 
-    /// Follows the switch files, which can come and go while the gateway runs.
-    pub fn poll_switches(&self) {
-        let switched = is_switched(&self.data_dir);
-        let mut changing = self.changing.lock();
-        if std::mem::replace(&mut changing.switched, switched) != switched
-            && let Ok(config) = changing.resolve(&self.sources)
+    /// Follows the switch files, and what other gateways have saved. Blocks.
+    pub fn poll(&self) {
+        let shelf = self.shelf.lock();
+        let before = self.current.read().1.clone();
+        let overrides = shelf.load().unwrap_or_else(|_| before.overrides.clone());
+        let changing = Changing { overrides, switched: is_switched(&self.data_dir) };
+        if changing != before
+            && let Ok(config) = changing.resolve(&self.sources, &shelf.name())
         {
-            self.publish(config);
+            self.publish(config, changing);
         }
     }
 
-    fn publish(&self, config: Config) {
+    fn publish(&self, config: Config, changing: Changing) {
         self.listeners.lock().iter().for_each(|listener| listener(&config));
-        *self.current.write() = Arc::new(config);
-    }
-
-    fn save(&self, overrides: &Layer) -> std::io::Result<()> {
-        let mut file = tempfile::NamedTempFile::new_in(&self.data_dir)?;
-        writeln!(file, "{:#}", Value::Object(overrides.to_table()))?;
-        file.as_file().sync_all()?;
-        file.persist(self.data_dir.join(OVERRIDES_FILE))?;
-        Ok(())
+        *self.current.write() = (Arc::new(config), changing);
     }
 }
 
 impl Changing {
-    fn resolve(&self, sources: &Sources) -> Result<Config, ConfigError> {
-        let mut switch = Layer::default();
+    fn resolve(&self, sources: &Sources, source: &str) -> Result<Config, ConfigError> {
+        let (mut switch, mut overrides) = (Layer::default(), Layer::default());
         if self.switched || sources.rewrite_variable {
             switch.set_text("mode", "normalize", "a switch of the deepseek-coordination plugin")?;
         }
-        resolve(&[&sources.file, &switch, &sources.variables, &sources.flags, &self.overrides])
+        apply(&mut overrides, self.overrides.clone(), source)?;
+        resolve(&[&sources.file, &switch, &sources.variables, &sources.flags, &overrides])
     }
 }
 

@@ -1,9 +1,11 @@
 //! One typed configuration: defaults, then a file, then variables, then flags, then live overrides.
 
+mod database;
 mod keys;
 mod layers;
 mod live;
 mod settings;
+mod shelf;
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -11,10 +13,12 @@ use std::path::{Path, PathBuf};
 use directories::ProjectDirs;
 use serde_json::Value;
 
+pub use database::DatabaseUrl;
 pub use keys::Description;
 pub use layers::Layer;
 pub use live::Live;
 pub use settings::{Config, LocaleSetting, LogLevel, Mode, Retention, Upstream};
+pub use shelf::{OverridesFile, Shelf};
 
 use crate::brands::{BrandsError, Catalogue};
 use crate::tree::{self, Table};
@@ -29,8 +33,8 @@ pub enum ConfigError {
     Brands { path: PathBuf, error: BrandsError },
     #[error("this system has no home directory; choose a data directory with --data-dir")]
     NoHome,
-    #[error("cannot save the settings: {0}")]
-    Save(std::io::Error),
+    #[error("cannot read or save the live settings: {0}")]
+    Shelf(String),
 }
 
 /// The layers that are fixed for the life of the process.
@@ -79,6 +83,10 @@ impl Sources {
 impl Config {
     pub fn data_dir(&self) -> Result<PathBuf, ConfigError> {
         self.data_dir.clone().or_else(|| Some(folders()?.data_dir().to_owned())).ok_or(ConfigError::NoHome)
+    }
+
+    pub fn requires_tokens(&self) -> bool {
+        self.require_tokens || !self.listen.0.ip().is_loopback()
     }
 
     pub fn workspace_roots(&self) -> Vec<PathBuf> {

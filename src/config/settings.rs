@@ -9,6 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use url::Url;
 use utoipa::ToSchema;
 
+use super::DatabaseUrl;
+use crate::coord::SessionSettings;
 use crate::coord::selection::{Choice, Scenes};
 use crate::governor::budget::BudgetSettings;
 use crate::governor::compaction::CompactionSettings;
@@ -18,17 +20,26 @@ use crate::proxy::Strategy;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Config {
-    /// The loopback address to listen on.
+    /// The address to listen on. Any but loopback needs access tokens.
     #[schemars(with = "String")]
     pub listen: Listen,
+    /// Need access tokens on loopback too, as behind a reverse proxy on the same machine.
+    pub require_tokens: bool,
     /// Where the ledger, the log and live overrides are kept. Unset: the platform's data directory.
     pub data_dir: Option<PathBuf>,
+    /// A PostgreSQL server, which several gateways can share. Unset: SQLite in the data directory.
+    #[schemars(with = "Option<String>")]
+    pub database: Option<DatabaseUrl>,
     /// A file of overrides for the brand data. Unset: brands.toml in the data directory, if it exists.
     pub brands: Option<PathBuf>,
     /// The directories that the tools may read. Empty: the git work tree around the current directory.
     pub workspace: Vec<PathBuf>,
     /// How much the gateway writes to standard error.
     pub log: LogLevel,
+    /// An OpenTelemetry collector that takes OTLP over HTTP. Unset: no traces.
+    #[schemars(with = "Option<String>")]
+    #[serde(serialize_with = "origin_only")]
+    pub otlp_endpoint: Option<Url>,
     /// Only measure, or repair what is safe to repair as well.
     pub mode: Mode,
     #[schemars(skip)]
@@ -40,6 +51,8 @@ pub struct Config {
     #[serde(serialize_with = "with_built_in_values")]
     pub defaults: Choice,
     pub scenes: Scenes,
+    pub session: SessionSettings,
+    pub tools: ToolSettings,
     pub parser: ParserSettings,
     pub chain: ChainSettings,
     pub retention: Retention,
@@ -121,10 +134,22 @@ pub struct Limits {
     pub shutdown_grace: f64,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ToolSettings {
+    /// The most bytes in one tool's result.
+    #[schemars(range(min = 1024, max = 16_777_216))]
+    pub max_result_bytes: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct UiSettings {
-    /// The language that clients are told to use.
+    /// Put the agent's approvals and questions to a person here, and not in DSH.
+    pub takeover: bool,
+    /// Explain the controls in the panels.
+    pub show_tooltip: bool,
+    /// The language of the tools' descriptions, and the panels' default.
     pub locale: LocaleSetting,
 }
 
@@ -148,6 +173,11 @@ impl Config {
     pub fn strategy_for(&self, upstream: &str) -> Option<Strategy> {
         (self.cache.enabled && self.mode_of(upstream) == Mode::Normalize).then_some(self.cache.strategy)
     }
+}
+
+/// The rest of an address can hold a credential.
+fn origin_only<S: Serializer>(url: &Option<Url>, serializer: S) -> Result<S::Ok, S::Error> {
+    url.as_ref().map(|url| url.origin().ascii_serialization()).serialize(serializer)
 }
 
 fn with_built_in_values<S: Serializer>(choice: &Choice, serializer: S) -> Result<S::Ok, S::Error> {
@@ -185,5 +215,17 @@ impl Default for Retention {
 impl Default for Limits {
     fn default() -> Self {
         Self { memory_mib: 256, buffered_mib: 1024, shutdown_grace: 30.0 }
+    }
+}
+
+impl Default for ToolSettings {
+    fn default() -> Self {
+        Self { max_result_bytes: 512 << 10 }
+    }
+}
+
+impl Default for UiSettings {
+    fn default() -> Self {
+        Self { takeover: false, show_tooltip: true, locale: LocaleSetting::Auto }
     }
 }

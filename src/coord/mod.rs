@@ -1,3 +1,159 @@
 //! Sessions, their selections and Turns, and the takeover gate.
+//!
+//! All state is in the store, so any gateway that shares it can serve any call. A change is made at a
+//! [`Desk`], which is one session within one transaction.
 
+mod bridge;
+mod controls;
+mod desk;
+mod events;
+mod presets;
 pub mod selection;
+mod session;
+mod state;
+mod takeover;
+mod timeline;
+mod turn;
+mod upkeep;
+mod window;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+pub use bridge::{Introduction, StepAnswer, StepReport, StopReport, WaitReport};
+pub use controls::Controls;
+pub use events::Event;
+pub use presets::{Catalogue, Order, PermissionChange, PresetReport};
+pub use session::{Counts, Descendants, Session, SessionSettings};
+pub use state::{SessionView, State, TurnView};
+pub use takeover::{Asking, PendingWindow, Reply, Verdict};
+pub use timeline::Timeline;
+pub use turn::{TraceEntry, Turn};
+pub use window::{Question, QuestionAnswer, Window, WindowKind, WindowState};
+
+use crate::access::Identity;
+use crate::clock;
+use crate::config::Live;
+use crate::store::{Store, StoreError};
+use desk::Desk;
+use presets::Presets;
+use selection::Profession;
+
+/// How soon a change that another gateway made is noticed.
+const POLL: Duration = Duration::from_millis(200);
+
+#[derive(Debug, thiserror::Error)]
+pub enum CoordError {
+    #[error("{0}")]
+    InvalidArgument(String),
+    #[error("no {0} has this id")]
+    NotFound(&'static str),
+    #[error("the profession is locked to {profession} until Turn {turn} ends; wait, or rebuild or abandon the Turn",
+        profession = crate::proxy::label(profession))]
+    ProfessionLocked { profession: Profession, turn: u64 },
+    #[error("{0}")]
+    InvalidState(String),
+    #[error("this change lifts a restriction of the current scene, which only the operator may do")]
+    LiftsRestriction,
+    #[error("{0}")]
+    Unavailable(&'static str),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+type Result<T, E = CoordError> = std::result::Result<T, E>;
+
+pub struct Coordinator {
+    store: Arc<Store>,
+    config: Arc<Live>,
+    presets: Presets,
+    is_stopping: watch::Sender<bool>,
+}
+
+/// What to do about a session that the store does not know.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum IfNew {
+    Create,
+    Refuse,
+}
+
+impl Coordinator {
+    pub fn new(store: Arc<Store>, config: Arc<Live>) -> Self {
+        Self { store, config, presets: Presets::default(), is_stopping: watch::Sender::new(false) }
+    }
+
+    /// Ends every call that waits, so that none holds up the shutdown.
+    pub fn stop(&self) {
+        self.is_stopping.send_replace(true);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        *self.is_stopping.borrow()
+    }
+
+    async fn stopped(&self) {
+        let _ = self.is_stopping.subscribe().wait_for(|is_stopping| *is_stopping).await;
+    }
+
+    /// Returns when the store may have changed since `news` was last marked as seen.
+    async fn pause(&self, news: &mut watch::Receiver<()>) {
+        tokio::select! {
+            _ = tokio::time::timeout(POLL, news.changed()) => {}
+            () = self.stopped() => {}
+        }
+    }
+
+    /// All that `work` does is stored if it succeeds, and none of it otherwise.
+    async fn change<T: Send + 'static>(
+        &self,
+        who: &Identity,
+        session: &str,
+        if_new: IfNew,
+        work: impl FnOnce(&mut Desk<'_, '_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (who, id, config) = (who.clone(), self.stored_id(session)?, self.config.get());
+        let change = self.store.write(move |tx| {
+            let mut desk = Desk::open(tx, &config, clock::now(), &id, who.token.as_deref())?;
+            if (desk.is_new && if_new == IfNew::Refuse) || !who.may_see(desk.session.token.as_deref()) {
+                return Err(CoordError::NotFound("session"));
+            }
+            let value = work(&mut desk)?;
+            desk.close()?;
+            Ok(value)
+        });
+        change.await
+    }
+
+    /// A look at a session that changes nothing.
+    async fn inspect<T: Send + 'static>(
+        &self,
+        who: &Identity,
+        session: &str,
+        look: impl FnOnce(&mut Desk<'_, '_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (who, id, config) = (who.clone(), self.stored_id(session)?, self.config.get());
+        let inspection = self.store.read(move |tx| {
+            let mut desk = Desk::open(tx, &config, clock::now(), &id, None)?;
+            if desk.is_new || !who.may_see(desk.session.token.as_deref()) {
+                return Err(CoordError::NotFound("session"));
+            }
+            look(&mut desk)
+        });
+        inspection.await
+    }
+
+    /// Fails for a session that is not the caller's to see.
+    pub async fn check_visible(&self, who: &Identity, session: &str) -> Result<()> {
+        if who.confined_to().is_some() { self.inspect(who, session, |_| Ok(())).await } else { Ok(()) }
+    }
+
+    /// The id under which the proxy knows the same session.
+    fn stored_id(&self, id: &str) -> Result<Arc<str>> {
+        match id.trim_ascii() {
+            "" => Err(CoordError::InvalidArgument("sessionId must not be empty".into())),
+            id => Ok(crate::proxy::stored_session_id(id, &self.store.secret)),
+        }
+    }
+}

@@ -99,13 +99,18 @@ impl Choice {
         }
     }
 
-    pub fn selection(self) -> Selection {
+    /// `base`, with these controls changed.
+    pub fn over(self, base: Selection) -> Selection {
         Selection {
-            profession: self.profession.unwrap_or_default(),
-            interaction: self.interaction.unwrap_or_default(),
-            scene: self.scene.unwrap_or_default(),
-            validation: self.validation.unwrap_or_default(),
+            profession: self.profession.unwrap_or(base.profession),
+            interaction: self.interaction.unwrap_or(base.interaction),
+            scene: self.scene.unwrap_or(base.scene),
+            validation: self.validation.unwrap_or(base.validation),
         }
+    }
+
+    pub fn selection(self) -> Selection {
+        self.over(Selection::default())
     }
 
     pub fn is_untouched(self) -> bool {

@@ -26,6 +26,11 @@ pub struct BudgetSettings {
     /// USD for each upstream, each UTC day.
     #[schemars(range(min = 0))]
     pub upstream_cost: Option<f64>,
+    /// Tokens for each access token, each UTC day.
+    pub client_tokens: Option<u64>,
+    /// USD for each access token, each UTC day.
+    #[schemars(range(min = 0))]
+    pub client_cost: Option<f64>,
     /// The share of a budget from which replies carry a warning.
     #[schemars(range(min = 0, max = 1))]
     pub warn_at: f64,
@@ -46,6 +51,8 @@ impl Default for BudgetSettings {
             day_cost: None,
             upstream_tokens: None,
             upstream_cost: None,
+            client_tokens: None,
+            client_cost: None,
             warn_at: 0.8,
             output_allowance: 2048,
             wait: 60.0,
@@ -58,7 +65,12 @@ pub enum Scope {
     Session,
     Day,
     Upstream,
+    /// The holder of an access token.
+    Client,
 }
+
+/// The accounts that a request is charged to, by [`Scope`].
+pub type AccountNames = [Option<String>; 4];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Unit {
@@ -66,14 +78,14 @@ enum Unit {
     Cost,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Amount {
     pub tokens: u64,
     pub cost: f64,
 }
 
 /// What a request is expected to use, and what is set aside in case it uses more.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Need {
     pub likely: Amount,
     pub reserved: Amount,
@@ -82,8 +94,8 @@ pub struct Need {
 #[derive(Clone, Debug, Default)]
 pub struct Account {
     pub spent: Amount,
-    /// Those of the requests in flight, by id.
-    pub needs: Vec<(u64, Need)>,
+    /// Those of the requests in flight.
+    pub needs: Vec<Need>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -114,6 +126,7 @@ impl BudgetSettings {
             (Scope::Session, self.session_tokens, self.session_cost),
             (Scope::Day, self.day_tokens, self.day_cost),
             (Scope::Upstream, self.upstream_tokens, self.upstream_cost),
+            (Scope::Client, self.client_tokens, self.client_cost),
         ];
         let budgets = limits.into_iter().flat_map(|(scope, tokens, cost)| {
             [(Unit::Tokens, tokens.map(|tokens| tokens as f64)), (Unit::Cost, cost)]
@@ -122,21 +135,23 @@ impl BudgetSettings {
         budgets.filter(|budget| budget.limit > 0.0)
     }
 
+    /// A budget does not apply to a request that has no account in its scope.
     pub fn admit<'a>(
         &self,
-        account: impl Fn(Scope) -> &'a Account,
+        account: impl Fn(Scope) -> Option<&'a Account>,
         need: Need,
         is_priced: bool,
     ) -> Admission {
         let (mut wait, mut warning) = (None, None);
         for budget in self.budgets() {
+            let Some(account) = account(budget.scope) else { continue };
             if budget.unit == Unit::Cost && !is_priced {
                 return Admission::Refused(Shortfall::Unpriced(budget));
             }
-            let account = account(budget.scope);
+
             let (used, needed, reserved) =
                 (budget.of(account.spent), budget.of(need.likely), budget.reserved(account));
-            let likely: f64 = account.needs.iter().map(|(_, need)| budget.of(need.likely)).sum();
+            let likely: f64 = account.needs.iter().map(|need| budget.of(need.likely)).sum();
             if used + likely + needed > budget.limit {
                 return Admission::Refused(Shortfall::Spent { budget, used, reserved, needed });
             }
@@ -173,7 +188,7 @@ impl Budget {
     }
 
     pub fn reserved(&self, account: &Account) -> f64 {
-        account.needs.iter().fold(0.0, |sum, (_, need)| sum + self.of(need.reserved))
+        account.needs.iter().fold(0.0, |sum, need| sum + self.of(need.reserved))
     }
 
     fn show(&self, amount: f64) -> String {
@@ -190,6 +205,7 @@ impl Scope {
             Self::Session => "session",
             Self::Day => "day",
             Self::Upstream => "upstream",
+            Self::Client => "client",
         }
     }
 }

@@ -85,8 +85,8 @@ fn a_request_waits_for_slack_but_is_refused_when_it_cannot_fit() {
     let tokens = |tokens| Amount { tokens, cost: 0.0 };
     let need = Need { likely: tokens(1000), reserved: tokens(3000) };
     let admit = |spent, in_flight| {
-        let account = Account { spent: tokens(spent), needs: vec![(0, need); in_flight] };
-        settings.admit(|_| &account, need, false)
+        let account = Account { spent: tokens(spent), needs: vec![need; in_flight] };
+        settings.admit(|_| Some(&account), need, false)
     };
     assert_eq!(admit(0, 3), Admission::Granted(None));
     assert!(matches!(admit(9000, 0), Admission::Granted(Some((_, 1.0)))));

@@ -63,10 +63,16 @@ impl Caller {
 }
 
 impl Session {
-    /// An id is stored, so one that is long enough to be content is replaced by its hash.
     pub fn new(id: &str, is_named: bool, scope: Digest, secret: &Secret) -> Self {
-        let digest = secret.digest(&[id.as_bytes()]);
-        let id = if id.len() > MAX_SESSION_ID_BYTES { format!("long-{digest}").into() } else { id.into() };
-        Self { id, key: scope.then(digest), is_named }
+        Self { id: stored_session_id(id, secret), key: scope.then(secret.digest(&[id.as_bytes()])), is_named }
+    }
+}
+
+/// An id is stored, so one that is long enough to be content is replaced by its hash.
+pub fn stored_session_id(id: &str, secret: &Secret) -> std::sync::Arc<str> {
+    if id.len() > MAX_SESSION_ID_BYTES {
+        format!("long-{}", secret.digest(&[id.as_bytes()])).into()
+    } else {
+        id.into()
     }
 }

@@ -1,6 +1,7 @@
 //! Forwarding, and all that is learnt or repaired on the way. Only `relay` does I/O.
 
 mod analyst;
+mod arrival;
 mod caller;
 mod churn;
 mod dialect;
@@ -23,12 +24,15 @@ mod step;
 #[cfg(test)]
 mod tests;
 
+pub use arrival::Arrival;
+pub use caller::stored_session_id;
 pub use churn::{Change, Churn, Diff, Finding, Findings, Report, Tally};
+pub use lines::clip;
 pub use normalize::Strategy;
-pub use record::{Record, label};
+pub use record::{Outcome, Purpose, Record, label};
 pub use recording::{Replay, Verdict};
 pub use refusal::{Refusal, dialect_of_caller};
-pub use relay::{BudgetStatus, Gateway, Latest, Sums, Target};
+pub use relay::{BudgetStatus, Gateway, Latest, Sums, Target, Traces, account_names};
 pub use snapshot::Memo;
 
 /// For a prompt, before and after decoding.

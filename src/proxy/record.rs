@@ -19,6 +19,14 @@ pub struct Record {
     #[schema(value_type = String, format = DateTime)]
     pub time: Timestamp,
     pub session_id: Option<String>,
+    /// The name of the access token that it came with.
+    pub token: Option<String>,
+    /// The ordinal of its Turn. A title request has none, and a compaction may have none.
+    pub turn: Option<u64>,
+    /// From 1 within the Turn. A compaction is step 0.
+    pub step: Option<u64>,
+    /// The id of the attempt that it repeats.
+    pub retry_of: Option<u64>,
     pub upstream: String,
     pub dialect: Option<Dialect>,
     pub model: Option<String>,

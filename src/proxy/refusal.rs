@@ -15,6 +15,8 @@ pub enum Refusal {
     BadPath,
     #[error("warmgate: {0}")]
     Forbidden(&'static str),
+    #[error("warmgate: {0}")]
+    Unauthorized(&'static str),
     #[error("warmgate: the request body is over {} MiB", MAX_BODY_BYTES >> 20)]
     TooLarge,
     #[error("warmgate: the request body did not arrive whole")]
@@ -46,6 +48,7 @@ impl Refusal {
             Self::UnknownUpstream(_) => (StatusCode::NOT_FOUND, "unknown_upstream"),
             Self::BadPath => (StatusCode::BAD_REQUEST, "invalid_path"),
             Self::Forbidden(_) => (StatusCode::FORBIDDEN, "forbidden"),
+            Self::Unauthorized(_) => (StatusCode::UNAUTHORIZED, "invalid_access_token"),
             Self::TooLarge => (StatusCode::PAYLOAD_TOO_LARGE, "request_too_large"),
             Self::BrokenBody => (StatusCode::BAD_REQUEST, "incomplete_body"),
             Self::StalledBody => (StatusCode::REQUEST_TIMEOUT, "incomplete_body"),

@@ -1,57 +1,153 @@
-//! Who may call: no web page, and for some routes only the operator.
+//! Who may call: no web page, beyond loopback only the holder of a token, and some routes only the operator.
 
+use std::convert::Infallible;
 use std::net::IpAddr;
 
-use axum::extract::{FromRequestParts, Request};
+use axum::extract::{FromRequestParts, Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use http::header::{AUTHORIZATION, HOST, ORIGIN};
 use http::request::Parts;
 use http::uri::Authority;
+use http::{HeaderMap, HeaderValue};
 
 use super::App;
 use super::envelope::{ApiError, Code};
+use crate::access::{Identity, TOKEN_PREFIX};
 use crate::proxy::{Refusal, dialect_of_caller};
 
-/// Proof that the request carries the operator token.
+const TOKEN_HEADER: &str = "x-warmgate-token";
+
+/// Proof that the request comes from the operator.
 pub struct Operator;
 
-impl FromRequestParts<App> for Operator {
+/// Proof that the caller may see every session, as anyone may but the holder of an agent's token.
+pub struct Unconfined;
+
+impl<S: Sync> FromRequestParts<S> for Identity {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(identity_of(parts))
+    }
+}
+
+impl<S: Sync> FromRequestParts<S> for Operator {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, ApiError> {
-        let value = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let token =
-            value.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-        // Hashes compare in constant time.
-        if token.is_some_and(|token| blake3::hash(token.as_bytes()) == app.operator_token) {
-            return Ok(Self);
-        }
-        Err(Code::Unauthorized.because(
-            "send the operator token as `Authorization: Bearer TOKEN`; it is WARMGATE_TOKEN, or was printed at the start",
-        ))
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        identity_of(parts).is_operator.then_some(Self).ok_or_else(|| {
+            Code::Unauthorized.because(
+                "send the operator token as `Authorization: Bearer TOKEN`; it is WARMGATE_TOKEN, or was printed at the start",
+            )
+        })
     }
 }
 
-pub async fn refuse_web_pages(request: Request, next: Next) -> Response {
-    match objection(&request) {
+impl<S: Sync> FromRequestParts<S> for Unconfined {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ApiError> {
+        let refusal =
+            || Code::Forbidden.because("this covers every session, and an agent's token sees only its own");
+        identity_of(parts).confined_to().is_none().then_some(Self).ok_or_else(refusal)
+    }
+}
+
+pub fn identity_of(parts: &Parts) -> Identity {
+    parts.extensions.get().cloned().unwrap_or_default()
+}
+
+/// Moves the token of `/t/<token>/<rest>` into its header, for clients that can set only a base URL.
+pub fn lift_token(mut request: Request) -> Request {
+    let target = request.uri().path_and_query().map_or("", |target| target.as_str()).trim_start_matches('/');
+    let (token, rest) = target.split_at(target.find('/').unwrap_or(target.len()));
+    let (token, mut parts) = (HeaderValue::from_str(token), request.uri().clone().into_parts());
+    parts.path_and_query = rest.parse().ok();
+    if let (Ok(token), Ok(uri)) = (token, parts.try_into()) {
+        request.headers_mut().insert(TOKEN_HEADER, token);
+        *request.uri_mut() = uri;
+    }
+    request
+}
+
+/// Finds out who is calling. The gateway's own tokens go no further than this.
+pub async fn admit(State(app): State<App>, mut request: Request, next: Next) -> Response {
+    let mut identity = None;
+    for token in take_tokens(&app, request.headers_mut()).into_iter().flatten() {
+        identity = match blake3::hash(token.as_bytes()) == app.operator_token {
+            true => Some(Identity { token: None, is_operator: true }),
+            false => app.keyring.identify(&token, &app.gateway.store).await,
+        };
+        if identity.is_none() {
+            return refuse(
+                &request,
+                Refusal::Unauthorized("this access token is not known, or has been revoked"),
+            );
+        }
+    }
+    match identity {
+        Some(identity) => drop(request.extensions_mut().insert(identity)),
+        None if app.requires_tokens => {
+            let reason =
+                "send an access token in the x-warmgate-token header, or begin the path with /t/TOKEN";
+            return refuse(&request, Refusal::Unauthorized(reason));
+        }
+        None => {}
+    }
+    next.run(request).await
+}
+
+/// The header's token, then the bearer's if that is not a provider's key.
+fn take_tokens(app: &App, headers: &mut HeaderMap) -> [Option<String>; 2] {
+    let own =
+        headers.remove(TOKEN_HEADER).map(|value| String::from_utf8_lossy(value.as_bytes()).trim().to_owned());
+    let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let bearer = credentials
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, token)| token.trim());
+    // Hashes compare in constant time.
+    let is_own = |token: &&str| {
+        token.starts_with(TOKEN_PREFIX) || blake3::hash(token.as_bytes()) == app.operator_token
+    };
+    let bearer = bearer.filter(is_own).map(String::from);
+    if bearer.is_some() {
+        headers.remove(AUTHORIZATION);
+    }
+    [own, bearer]
+}
+
+pub async fn refuse_web_pages(State(requires_tokens): State<bool>, request: Request, next: Next) -> Response {
+    match objection(&request, requires_tokens) {
         None => next.run(request).await,
-        Some(reason) if request.uri().path().starts_with("/to/") => {
-            Refusal::Forbidden(reason).to_response(dialect_of_caller(request.uri().path(), request.headers()))
-        }
-        Some(reason) => Code::Forbidden.because(reason).into_response(),
+        Some(reason) => refuse(&request, Refusal::Forbidden(reason)),
     }
 }
 
-fn objection(request: &Request) -> Option<&'static str> {
+fn refuse(request: &Request, refusal: Refusal) -> Response {
+    let path = request.uri().path();
+    match refusal {
+        Refusal::Unauthorized(reason) if !path.starts_with("/to/") => {
+            Code::Unauthorized.because(reason).into_response()
+        }
+        Refusal::Forbidden(reason) if !path.starts_with("/to/") => {
+            Code::Forbidden.because(reason).into_response()
+        }
+        _ => refusal.to_response(dialect_of_caller(path, request.headers())),
+    }
+}
+
+fn objection(request: &Request, requires_tokens: bool) -> Option<&'static str> {
     let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     let host = header(HOST.as_str()).or(request.uri().authority().map(Authority::as_str)).unwrap_or_default();
-    // A page can point a name of its own at this address.
-    if !host.parse().is_ok_and(|authority: Authority| is_loopback(authority.host())) {
+    // A page can point a name of its own at this address. That gains it nothing where a token is needed.
+    if !requires_tokens && !host.parse().is_ok_and(|authority: Authority| is_loopback(authority.host())) {
         return Some("the Host header must be localhost or a loopback address");
     }
-    let is_own =
-        |origin: &str| origin.strip_prefix("http://").is_some_and(|origin| origin.eq_ignore_ascii_case(host));
+    let is_own = |origin: &str| match origin.split_once("://") {
+        Some((scheme, origin)) => (scheme == "http" || requires_tokens) && origin.eq_ignore_ascii_case(host),
+        None => false,
+    };
     // A page's images and links carry no Origin. Following a link to the gateway's own page is harmless.
     let is_embedded =
         matches!(header("sec-fetch-site"), Some("cross-site" | "same-site")) && request.uri().path() != "/";

@@ -1,7 +1,7 @@
 //! The shape of every control route's answer, and extractors whose errors take that shape.
 
 use axum::body::Bytes;
-use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Request};
+use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
 use http::request::Parts;
@@ -10,10 +10,13 @@ use serde::de::DeserializeOwned;
 use utoipa::ToSchema;
 
 use crate::config::ConfigError;
+use crate::coord::CoordError;
 use crate::parse::WorkspaceError;
 use crate::store::StoreError;
 
-pub const BODY_LIMIT: DefaultBodyLimit = DefaultBodyLimit::max(1 << 20);
+pub const MAX_BODY_BYTES: usize = 1 << 20;
+const DEFAULT_PAGE: u32 = 100;
+const MAX_PAGE: u32 = 1000;
 
 pub type Answer<T> = Result<Success<T>, ApiError>;
 
@@ -46,6 +49,7 @@ pub enum Code {
     MethodNotAllowed,
     PayloadTooLarge,
     InvalidState,
+    ProfessionLocked,
     Unavailable,
 }
 
@@ -66,6 +70,41 @@ pub fn ok<T>(value: T) -> Answer<T> {
     Ok(Success { ok: true, value })
 }
 
+/// An empty parameter is one that was left out.
+pub fn given(parameter: Option<String>) -> Option<String> {
+    parameter.filter(|text| !text.is_empty())
+}
+
+pub fn page_size(limit: Option<u32>) -> Result<u32, ApiError> {
+    match limit.unwrap_or(DEFAULT_PAGE) {
+        0 => Err(Code::InvalidArgument.because("limit must be at least 1")),
+        limit => Ok(limit.min(MAX_PAGE)),
+    }
+}
+
+impl<T> Page<T> {
+    pub fn whole(items: Vec<T>) -> Self {
+        Self { items, next_cursor: None }
+    }
+
+    /// `items` holds one more than `limit` if there are older ones.
+    pub fn newest_first<C: ToString>(mut items: Vec<T>, limit: u32, cursor: impl Fn(&T) -> C) -> Self {
+        let has_older = items.len() > limit as usize;
+        items.truncate(limit as usize);
+        Self {
+            next_cursor: items.last().filter(|_| has_older).map(|oldest| cursor(oldest).to_string()),
+            items,
+        }
+    }
+
+    pub fn oldest_first<C: ToString>(mut items: Vec<T>, limit: u32, cursor: impl Fn(&T) -> C) -> Self {
+        items.reverse();
+        let mut page = Self::newest_first(items, limit, cursor);
+        page.items.reverse();
+        page
+    }
+}
+
 impl Code {
     pub fn because(self, message: impl ToString) -> ApiError {
         ApiError { code: self, message: message.to_string() }
@@ -79,7 +118,7 @@ impl Code {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::PayloadTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::InvalidState => StatusCode::CONFLICT,
+            Self::InvalidState | Self::ProfessionLocked => StatusCode::CONFLICT,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
@@ -103,6 +142,20 @@ impl From<StoreError> for ApiError {
     }
 }
 
+impl From<CoordError> for ApiError {
+    fn from(error: CoordError) -> Self {
+        match error {
+            CoordError::InvalidArgument(_) => Code::InvalidArgument,
+            CoordError::NotFound(_) => Code::NotFound,
+            CoordError::ProfessionLocked { .. } => Code::ProfessionLocked,
+            CoordError::InvalidState(_) => Code::InvalidState,
+            CoordError::LiftsRestriction => Code::Unauthorized,
+            CoordError::Unavailable(_) | CoordError::Store(_) => Code::Unavailable,
+        }
+        .because(error)
+    }
+}
+
 impl From<WorkspaceError> for ApiError {
     fn from(error: WorkspaceError) -> Self {
         match error {
@@ -117,7 +170,7 @@ impl From<WorkspaceError> for ApiError {
 
 impl From<ConfigError> for ApiError {
     fn from(error: ConfigError) -> Self {
-        if matches!(error, ConfigError::Save(_)) { Code::Unavailable } else { Code::InvalidArgument }
+        if matches!(error, ConfigError::Shelf(_)) { Code::Unavailable } else { Code::InvalidArgument }
             .because(error)
     }
 }

@@ -4,19 +4,19 @@ use axum::extract::State;
 
 use super::App;
 use super::access::Operator;
-use super::envelope::{Answer, Code, Query, Success, ok};
+use super::envelope::{Answer, ApiError, Code, Query, Success, ok};
 use crate::parse::{
     GraphCycles, GraphDependencies, GraphExports, GraphFileQuery, GraphImports, GraphListQuery, GraphPreview,
     GraphSearchQuery, GraphSearchResults, GraphTree, IndexStatus, ParseAnswer, WorkspaceError, Workspaces,
 };
 
 /// Every question to the workspace blocks, so it is asked off the threads that relay.
-async fn ask<T: Send + 'static>(
+pub async fn ask<T: Send + 'static>(
     app: App,
     question: impl FnOnce(&Workspaces) -> Result<T, WorkspaceError> + Send + 'static,
-) -> Answer<T> {
+) -> Result<T, ApiError> {
     let answer = tokio::task::spawn_blocking(move || question(&app.workspaces)).await;
-    ok(answer.map_err(|_| Code::Unavailable.because("the workspace could not be read"))??)
+    Ok(answer.map_err(|_| Code::Unavailable.because("the workspace could not be read"))??)
 }
 
 #[utoipa::path(get, path = "/graph/status", operation_id = "graph_status",
@@ -28,19 +28,19 @@ pub async fn status(State(app): State<App>) -> Answer<IndexStatus> {
 #[utoipa::path(post, path = "/graph/rebuild", operation_id = "graph_rebuild",
     responses((status = OK, description = "Every file is being parsed again", body = Success<IndexStatus>)))]
 pub async fn rebuild(State(app): State<App>) -> Answer<IndexStatus> {
-    ask(app, Workspaces::rebuild).await
+    ok(ask(app, Workspaces::rebuild).await?)
 }
 
 #[utoipa::path(get, path = "/graph/tree", params(GraphListQuery),
     responses((status = OK, description = "Files and directories", body = Success<GraphTree>)))]
 pub async fn tree(State(app): State<App>, Query(query): Query<GraphListQuery>) -> Answer<GraphTree> {
-    ask(app, move |workspaces| workspaces.tree(&query)).await
+    ok(ask(app, move |workspaces| workspaces.tree(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/outline", params(GraphFileQuery),
     responses((status = OK, description = "Every node of one file", body = Success<ParseAnswer>)))]
 pub async fn outline(State(app): State<App>, Query(query): Query<GraphFileQuery>) -> Answer<ParseAnswer> {
-    ask(app, move |workspaces| workspaces.outline(&query)).await
+    ok(ask(app, move |workspaces| workspaces.outline(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/search", params(GraphSearchQuery),
@@ -49,7 +49,7 @@ pub async fn search(
     State(app): State<App>,
     Query(query): Query<GraphSearchQuery>,
 ) -> Answer<GraphSearchResults> {
-    ask(app, move |workspaces| workspaces.search(&query)).await
+    ok(ask(app, move |workspaces| workspaces.search(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/dependencies", params(GraphListQuery),
@@ -58,25 +58,25 @@ pub async fn dependencies(
     State(app): State<App>,
     Query(query): Query<GraphListQuery>,
 ) -> Answer<GraphDependencies> {
-    ask(app, move |workspaces| workspaces.dependencies(&query)).await
+    ok(ask(app, move |workspaces| workspaces.dependencies(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/imports", params(GraphListQuery),
     responses((status = OK, description = "Imports and their targets", body = Success<GraphImports>)))]
 pub async fn imports(State(app): State<App>, Query(query): Query<GraphListQuery>) -> Answer<GraphImports> {
-    ask(app, move |workspaces| workspaces.imports(&query)).await
+    ok(ask(app, move |workspaces| workspaces.imports(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/exports", params(GraphListQuery),
     responses((status = OK, description = "Exported nodes", body = Success<GraphExports>)))]
 pub async fn exports(State(app): State<App>, Query(query): Query<GraphListQuery>) -> Answer<GraphExports> {
-    ask(app, move |workspaces| workspaces.exports(&query)).await
+    ok(ask(app, move |workspaces| workspaces.exports(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/cycles", params(GraphListQuery),
     responses((status = OK, description = "Groups of files that depend on each other", body = Success<GraphCycles>)))]
 pub async fn cycles(State(app): State<App>, Query(query): Query<GraphListQuery>) -> Answer<GraphCycles> {
-    ask(app, move |workspaces| workspaces.cycles(&query)).await
+    ok(ask(app, move |workspaces| workspaces.cycles(&query)).await?)
 }
 
 #[utoipa::path(get, path = "/graph/preview", params(GraphFileQuery), security(("operator" = [])),
@@ -86,5 +86,5 @@ pub async fn preview(
     State(app): State<App>,
     Query(query): Query<GraphFileQuery>,
 ) -> Answer<GraphPreview> {
-    ask(app, move |workspaces| workspaces.preview(&query)).await
+    ok(ask(app, move |workspaces| workspaces.preview(&query)).await?)
 }

@@ -1,20 +1,20 @@
 //! Past requests, their diffs and their findings.
 
 use axum::extract::{Path, State};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::access::Operator;
-use super::envelope::{Answer, ApiError, Code, Page, Query, Success, ok};
+use super::access::{Operator, Unconfined};
+use super::envelope::{Answer, ApiError, Code, Page, Query, Success, given, ok, page_size};
+use crate::access::Identity;
 use crate::clock;
-use crate::proxy::{Churn, Diff, Record, Report};
+use crate::proxy::{Churn, Diff, Record, Report, Sums};
 use crate::store::Filter;
 
-const DEFAULT_PAGE: u32 = 100;
-const MAX_PAGE: u32 = 1000;
+const MAX_POINTS: i128 = 10_000;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
@@ -43,6 +43,25 @@ pub struct ChurnQuery {
     cursor: Option<usize>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct SeriesQuery {
+    /// As for /proxy/churn. The default is `24h`.
+    since: Option<String>,
+    /// `minute`, `hour`, `day`, or whole minutes such as `15m` or `6h`. The default is `hour`.
+    step: Option<String>,
+}
+
+/// The requests that arrived in one step.
+#[derive(Serialize, ToSchema)]
+pub struct SeriesPoint {
+    /// When the step begins. Days are UTC.
+    #[schema(value_type = String, format = DateTime)]
+    time: Timestamp,
+    #[serde(flatten)]
+    sums: Sums,
+}
+
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChurnPage {
@@ -65,12 +84,18 @@ pub struct RequestDiff {
 /// The newest page of requests, oldest first.
 #[utoipa::path(get, path = "/proxy/requests", params(RequestsQuery),
     responses((status = OK, description = "A page of requests", body = Success<Page<Record>>)))]
-pub async fn requests(State(app): State<App>, Query(query): Query<RequestsQuery>) -> Answer<Page<Record>> {
+pub async fn requests(
+    State(app): State<App>,
+    who: Identity,
+    Query(query): Query<RequestsQuery>,
+) -> Answer<Page<Record>> {
     let limit = page_size(query.limit)?;
-    let mut items = app.gateway.store.requests(given(query.session_id), query.cursor, limit + 1).await?;
-    let has_older = items.len() > limit as usize;
-    items.drain(..usize::from(has_older));
-    ok(Page { next_cursor: items.first().filter(|_| has_older).map(|oldest| oldest.id.to_string()), items })
+    let session = given(query.session_id);
+    let records = app
+        .gateway
+        .store
+        .read(move |tx| tx.requests(session.as_deref(), who.confined_to(), query.cursor, limit + 1));
+    ok(Page::oldest_first(records.await?, limit, |record| record.id))
 }
 
 /// The lines that the client changed, and those that the gateway rewrote. From memory only.
@@ -79,7 +104,8 @@ pub async fn requests(State(app): State<App>, Query(query): Query<RequestsQuery>
 pub async fn diff(_: Operator, State(app): State<App>, Path(id): Path<String>) -> Answer<RequestDiff> {
     let unknown = || Code::NotFound.because("no request has this id");
     let id = id.parse().map_err(|_| unknown())?;
-    let (diff, record) = (app.gateway.analyst.memory.diff(id), app.gateway.store.request(id).await?);
+    let (diff, record) =
+        (app.gateway.analyst.memory.diff(id), app.gateway.store.read(move |tx| tx.request(id)).await?);
     if diff.is_none() && record.is_none() {
         return Err(unknown());
     }
@@ -96,27 +122,53 @@ pub async fn diff(_: Operator, State(app): State<App>, Path(id): Path<String>) -
 /// Causes and locations, ranked by avoidable cost.
 #[utoipa::path(get, path = "/proxy/churn", params(ChurnQuery),
     responses((status = OK, description = "The findings", body = Success<ChurnPage>)))]
-pub async fn churn(State(app): State<App>, Query(query): Query<ChurnQuery>) -> Answer<ChurnPage> {
+pub async fn churn(
+    State(app): State<App>,
+    who: Identity,
+    Query(query): Query<ChurnQuery>,
+) -> Answer<ChurnPage> {
     let (start, limit) = (query.cursor.unwrap_or(0), page_size(query.limit)? as usize);
     let (since, until) = (moment("since", query.since)?, moment("until", query.until)?);
-    let filter = Filter { session_id: given(query.session_id), model: given(query.model), since, until };
-    let mut report = app.gateway.store.findings(filter).await?.report();
+    let token = who.confined_to().map(Into::into);
+    let filter =
+        Filter { session_id: given(query.session_id), token, model: given(query.model), since, until };
+    let mut report = app.gateway.store.read(move |tx| tx.findings(&filter)).await?.report();
     let end = start.saturating_add(limit);
     let next_cursor = (report.items.len() > end).then(|| end.to_string());
     report.items = report.items.into_iter().skip(start).take(limit).collect();
     ok(ChurnPage { report, next_cursor })
 }
 
-/// An empty parameter is one that was left out.
-pub fn given(parameter: Option<String>) -> Option<String> {
-    parameter.filter(|text| !text.is_empty())
-}
-
-pub fn page_size(limit: Option<u32>) -> Result<u32, ApiError> {
-    match limit.unwrap_or(DEFAULT_PAGE) {
-        0 => Err(Code::InvalidArgument.because("limit must be at least 1")),
-        limit => Ok(limit.min(MAX_PAGE)),
+/// Totals over time, oldest first. Steps without requests are left out.
+#[utoipa::path(get, path = "/proxy/series", params(SeriesQuery),
+    responses((status = OK, description = "The totals", body = Success<Page<SeriesPoint>>)))]
+pub async fn series(
+    _: Unconfined,
+    State(app): State<App>,
+    Query(query): Query<SeriesQuery>,
+) -> Answer<Page<SeriesPoint>> {
+    let now = clock::now();
+    let since = moment("since", query.since)?.unwrap_or(now - SignedDuration::from_hours(24));
+    let step = match given(query.step).as_deref().unwrap_or("hour") {
+        "minute" => "1m",
+        "hour" => "1h",
+        "day" => "24h",
+        other => other,
     }
+    .parse();
+    let is_valid =
+        |step: &SignedDuration| (1..=1 << 20).contains(&step.as_mins()) && step.as_secs() % 60 == 0;
+    let step = step
+        .ok()
+        .filter(is_valid)
+        .ok_or(Code::InvalidArgument.because("step must be minute, hour, day, or like 15m"))?;
+    if now.duration_since(since).as_millis() / step.as_millis() > MAX_POINTS {
+        return Err(
+            Code::InvalidArgument.because(format!("that is over {MAX_POINTS} steps; take longer ones"))
+        );
+    }
+    let points = app.gateway.store.read(move |tx| tx.series(since, step)).await?;
+    ok(Page::whole(points.into_iter().map(|(time, sums)| SeriesPoint { time, sums }).collect()))
 }
 
 fn moment(name: &str, text: Option<String>) -> Result<Option<Timestamp>, ApiError> {

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::App;
 use super::access::Operator;
 use super::envelope::{Answer, Body, Code, Page, Success, ok};
-use crate::config::{Config, Description};
+use crate::config::{Config, Description, LocaleSetting};
 use crate::tree::Table;
 
 /// By dotted key.
@@ -29,7 +29,12 @@ pub struct CompactionPatch {
     hard: Option<f64>,
 }
 
-#[utoipa::path(get, path = "/config", operation_id = "read_config",
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LocaleChange {
+    locale: LocaleSetting,
+}
+
+#[utoipa::path(get, path = "/config",  operation_id = "read_config",
     responses((status = OK, description = "The settings", body = Success<Settings>)))]
 pub async fn read(State(app): State<App>) -> Answer<Settings> {
     ok(settings(&app, Vec::new()))
@@ -38,7 +43,7 @@ pub async fn read(State(app): State<App>) -> Answer<Settings> {
 #[utoipa::path(get, path = "/config/schema", operation_id = "describe_config",
     responses((status = OK, description = "Every key's meaning, type and range", body = Success<Page<Description>>)))]
 pub async fn describe(State(app): State<App>) -> Answer<Page<Description>> {
-    ok(Page { items: app.gateway.config.describe(), next_cursor: None })
+    ok(Page::whole(app.gateway.config.describe()))
 }
 
 /// Takes a flat patch such as `{"compaction.soft": 0.6}`. All of it applies and is saved, or none.
@@ -67,14 +72,26 @@ pub async fn patch_compaction(
     .await
 }
 
-pub async fn apply(app: App, patch: Table) -> Answer<Settings> {
+/// Tool descriptions follow, which costs every conversation that has the tools one cache miss.
+#[utoipa::path(post, path = "/locale", request_body = LocaleChange, security(("operator" = [])),
+    responses((status = OK, description = "The new locale", body = Success<LocaleChange>)))]
+pub async fn locale(
+    _: Operator,
+    State(app): State<App>,
+    Body(change): Body<LocaleChange>,
+) -> Answer<LocaleChange> {
+    apply(app, Table::from_iter([("ui.locale".into(), serde_json::json!(change.locale))])).await?;
+    ok(change)
+}
+
+async fn apply(app: App, patch: Table) -> Answer<Settings> {
+    let gateway = std::sync::Arc::clone(&app.gateway);
     let saved = tokio::task::spawn_blocking(move || {
-        let gateway = &app.gateway;
-        let ignored =
-            gateway.config.patch(patch, |config| config.check_upstreams(&gateway.analyst.catalogue))?;
-        ok(settings(&app, ignored))
+        gateway.config.patch(&patch, |config| config.check_upstreams(&gateway.analyst.catalogue))
     });
-    saved.await.map_err(|error| Code::Unavailable.because(error))?
+    let ignored = saved.await.map_err(|error| Code::Unavailable.because(error))??;
+    app.coordinator.announce_config().await;
+    ok(settings(&app, ignored))
 }
 
 fn settings(app: &App, ignored: Vec<String>) -> Settings {

@@ -3,10 +3,14 @@
 use axum::extract::State;
 use axum::response::IntoResponse;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
+use super::access::Unconfined;
 use super::envelope::{Answer, ApiError, Body, Code, Query, Success, ok};
+use crate::access::Identity;
 use crate::brands::Policy;
 use crate::clock;
 use crate::config::{LocaleSetting, Mode};
@@ -14,6 +18,14 @@ use crate::governor::compaction::{Advice, Pressure};
 use crate::proxy::{BudgetStatus, Latest, Strategy, Sums, Target};
 
 const DEFAULT_UPSTREAM: &str = "deepseek";
+const PROBE_PATIENCE: std::time::Duration = std::time::Duration::from_millis(500);
+
+#[derive(Serialize, ToSchema)]
+pub struct Readiness {
+    ready: bool,
+    /// The store answered a read.
+    store: bool,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct Ping {
@@ -78,12 +90,29 @@ pub async fn ping(State(app): State<App>) -> Answer<Ping> {
     ok(Ping { name: env!("CARGO_PKG_NAME"), version: env!("CARGO_PKG_VERSION"), pong: true, locale })
 }
 
+/// For a load balancer, and so open to all. Traffic flows without the store, so its failure is only reported.
+#[utoipa::path(get, path = "/ready", responses((status = OK, description = "Send traffic here", body = Success<Readiness>)))]
+pub async fn ready(State(app): State<App>) -> Answer<Readiness> {
+    if app.coordinator.is_stopping() {
+        return Err(Code::Unavailable.because("the gateway is stopping"));
+    }
+    let probe = tokio::time::timeout(PROBE_PATIENCE, app.gateway.store.peek(|tx| tx.last_event())).await;
+    ok(Readiness { ready: true, store: matches!(probe, Ok(Ok(_))) })
+}
+
+/// Gives back the JSON that it was sent.
+#[utoipa::path(post, path = "/echo", request_body = Value, responses((status = OK, description = "The same", body = Success<Value>)))]
+pub async fn echo(Body(value): Body<Box<RawValue>>) -> Answer<Box<RawValue>> {
+    ok(value)
+}
+
 #[utoipa::path(get, path = "/proxy/status", responses((status = OK, description = "Cache figures", body = Success<Status>)))]
-pub async fn status(State(App { gateway, .. }): State<App>) -> Answer<Status> {
+pub async fn status(_: Unconfined, State(app): State<App>) -> Answer<Status> {
+    let gateway = &app.gateway;
     let (config, latest, now) = (gateway.config.get(), gateway.stats.latest(), clock::now());
     let upstream = latest.as_ref().map_or(DEFAULT_UPSTREAM, |latest| &latest.upstream);
     let session_id = latest.as_ref().map(|latest| &*latest.session_id);
-    let session_key = session_id.and_then(|id| gateway.contexts.key_of(id));
+
     let is_rewritable = latest.as_ref().is_none_or(|latest| latest.model.policy.automatic_prefix_cache);
     let describe = |Latest { model_name, model, .. }: &Latest| ModelStatus {
         id: model_name.clone(),
@@ -105,7 +134,7 @@ pub async fn status(State(App { gateway, .. }): State<App>) -> Answer<Status> {
         session_id: session_id.map(Into::into),
         pressure: session_id
             .and_then(|id| gateway.contexts.advise(id, false, &config.compaction, now)?.pressure),
-        budgets: gateway.accounts.status(session_key, upstream, now, &config.budget, &gateway.store).await,
+        budgets: gateway.budgets(session_id, Some(upstream), None).await,
         forwards: gateway.metrics.forwards.get(),
         refusals: gateway.metrics.refusals.get(),
         unanalysed: gateway.metrics.unanalysed.get(),
@@ -118,7 +147,8 @@ pub async fn status(State(App { gateway, .. }): State<App>) -> Answer<Status> {
 }
 
 #[utoipa::path(get, path = "/metrics", responses((status = OK, description = "Prometheus text", body = String)))]
-pub async fn metrics(State(App { gateway, .. }): State<App>) -> Result<impl IntoResponse, ApiError> {
+pub async fn metrics(_: Unconfined, State(app): State<App>) -> Result<impl IntoResponse, ApiError> {
+    let gateway = &app.gateway;
     let text = gateway.metrics.encode(gateway.store.dropped_records(), gateway.analyst.memory.meter.bytes());
     let text = text.map_err(|error| Code::Unavailable.because(error))?;
     Ok(([(http::header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], text))
@@ -127,18 +157,28 @@ pub async fn metrics(State(App { gateway, .. }): State<App>) -> Result<impl Into
 /// A session's pressure, and whether it should compact. Asking changes nothing.
 #[utoipa::path(get, path = "/proxy/compaction", params(SessionRef),
     responses((status = OK, description = "The advice", body = Success<Advice>)))]
-pub async fn compaction(State(app): State<App>, Query(session): Query<SessionRef>) -> Answer<Advice> {
-    advise(&app, &session, false)
+pub async fn compaction(
+    State(app): State<App>,
+    who: Identity,
+    Query(session): Query<SessionRef>,
+) -> Answer<Advice> {
+    advise(&app, &who, &session, false).await
 }
 
 /// The same for a caller that will follow the advice: a yes starts the cooldown and counts to the cap.
 #[utoipa::path(post, path = "/proxy/compaction", request_body = SessionRef,
     responses((status = OK, description = "The advice", body = Success<Advice>)))]
-pub async fn claim_compaction(State(app): State<App>, Body(session): Body<SessionRef>) -> Answer<Advice> {
-    advise(&app, &session, true)
+pub async fn claim_compaction(
+    State(app): State<App>,
+    who: Identity,
+    Body(session): Body<SessionRef>,
+) -> Answer<Advice> {
+    advise(&app, &who, &session, true).await
 }
 
-fn advise(App { gateway, .. }: &App, session: &SessionRef, acts: bool) -> Answer<Advice> {
+async fn advise(app: &App, who: &Identity, session: &SessionRef, acts: bool) -> Answer<Advice> {
+    app.coordinator.check_visible(who, &session.session_id).await?;
+    let gateway = &app.gateway;
     let advice =
         gateway.contexts.advise(&session.session_id, acts, &gateway.config.get().compaction, clock::now());
     ok(advice

@@ -1,60 +1,142 @@
-//! All that is kept in the data directory. Queries keep to SQL that PostgreSQL reads too.
+//! All that is kept, and all the SQL. Each query is written once, for SQLite and PostgreSQL alike.
 
+mod copy;
+mod database;
+mod directory;
+mod events;
+mod findings;
 mod journal;
 mod ledger;
-mod open;
+mod postgres;
+mod retention;
+mod schema;
+mod sessions;
+mod shared;
+mod spend;
+mod sql;
+mod sqlite;
+mod tokens;
+mod turns;
+mod windows;
 mod writer;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use rusqlite::Connection;
+use tokio::sync::watch;
 
-pub use ledger::{Entry, Filter};
+pub use copy::copy_to_postgres;
+pub use directory::Departed;
+pub use findings::Filter;
+pub use ledger::{Entry, Follower, Traffic};
+pub use schema::VERSION as SCHEMA_VERSION;
+pub use sessions::SessionFilter;
+pub use sql::Tx;
 
-use crate::config::Retention;
+use crate::config::{Config, DatabaseUrl, OverridesFile, Shelf};
 use crate::digest::Secret;
+use database::Database;
+use directory::{Directory, Presence};
+use sql::Access;
 use writer::Writer;
 
-/// How long a read waits for earlier records to be written before it goes ahead without them.
+/// How long a transaction waits for earlier traffic to be written before it goes ahead without it.
 const FLUSH_PATIENCE: Duration = Duration::from_secs(1);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("cannot write to the data directory {}: {error}; choose another with --data-dir", path.display())]
     Directory { path: PathBuf, error: std::io::Error },
-    #[error("{} was written by a newer warmgate; upgrade, or choose another --data-dir", .0.display())]
-    Newer(PathBuf),
     #[error("{} is not a 32-byte key; restore it, or delete it to start with a new one", .0.display())]
     Secret(PathBuf),
-    #[error("cannot open {}: {problem}", path.display())]
-    Open { path: PathBuf, problem: String },
+    #[error("cannot open {place}: {error}")]
+    Open { place: String, error: Box<StoreError> },
+    #[error("it was written by a newer warmgate; upgrade, or choose another --data-dir or --database")]
+    Newer,
     #[error("the database failed: {0}")]
-    Database(#[from] rusqlite::Error),
+    Sqlite(#[from] rusqlite::Error),
+    #[error("the database failed: {0}")]
+    Server(String),
+    #[error("the database did not answer in time")]
+    Slow,
     #[error("a stored value cannot be read: {0}")]
-    Json(#[from] serde_json::Error),
+    Value(String),
+    #[error("there is no SQLite store at {}", .0.display())]
+    Missing(PathBuf),
+    #[error("the database already holds {0}; copy into an empty one")]
+    NotEmpty(&'static str),
     #[error("the store is shutting down")]
     Closed,
 }
 
 pub struct Store {
     pub secret: Secret,
+    database: Arc<Database>,
     writer: Writer,
-    reader: Arc<Mutex<Connection>>,
+    _presence: Presence,
+}
+
+/// A store that is open, but records no traffic yet.
+pub struct Opened {
+    pub departed: Vec<Departed>,
+    secret: Secret,
+    database: Arc<Database>,
+    presence: Presence,
+    data_dir: PathBuf,
+    is_shared: bool,
+}
+
+impl Opened {
+    /// Blocks.
+    pub fn new(data_dir: &Path, url: Option<&DatabaseUrl>) -> Result<Self, StoreError> {
+        let directory = Directory::lock(data_dir)?;
+        let (presence, departed) = directory.enter()?;
+        let database = Arc::new(Database::open(&directory, url, presence.id)?);
+        let secret = match url {
+            Some(_) => database.run(Access::Write, |tx| tx.secret())?,
+            None => directory.secret()?,
+        };
+        Ok(Self {
+            departed,
+            secret,
+            database,
+            presence,
+            data_dir: data_dir.to_owned(),
+            is_shared: url.is_some(),
+        })
+    }
+
+    /// Where live overrides are kept.
+    pub fn shelf(&self) -> Box<dyn Shelf> {
+        if self.is_shared {
+            Box::new(Arc::clone(&self.database))
+        } else {
+            Box::new(OverridesFile::new(&self.data_dir))
+        }
+    }
+
+    pub fn start(self, config: &Config, follower: impl Follower) -> Result<Store, StoreError> {
+        let writer =
+            Writer::start(Arc::clone(&self.database), self.data_dir, config.retention, Box::new(follower))?;
+        Ok(Store { secret: self.secret, database: self.database, writer, _presence: self.presence })
+    }
+}
+
+/// One transaction for a command that runs no gateway. Blocks.
+pub fn write_once<T>(
+    data_dir: &Path,
+    url: Option<&DatabaseUrl>,
+    work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>,
+) -> Result<T, StoreError> {
+    let database = Database::open(&Directory::lock(data_dir)?, url, 0)?;
+    database.run(Access::Write, work)
 }
 
 impl Store {
-    pub fn open(data_dir: &Path, retention: Retention) -> Result<Self, StoreError> {
-        let (secret, database) = open::prepare(data_dir)?;
-        let writer = Writer::start(open::connect(&database)?, data_dir, retention)?;
-        Ok(Self { secret, writer, reader: Arc::new(Mutex::new(open::connect(&database)?)) })
-    }
-
     /// Never waits. An entry that cannot be queued or written is counted as dropped.
-    pub fn record(&self, entry: Entry) {
-        self.writer.record(entry);
+    pub fn record(&self, traffic: Traffic) {
+        self.writer.record(traffic);
     }
 
     /// Writes what is queued now, without waiting for a batch to fill.
@@ -71,20 +153,40 @@ impl Store {
         self.writer.flush().await;
     }
 
-    /// A read that sees the requests which have settled before it.
-    async fn read_settled<T: Send + 'static>(
-        &self,
-        query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<T, StoreError> {
-        let _ = tokio::time::timeout(FLUSH_PATIENCE, self.flush()).await;
-        self.read(query).await
+    /// Changes whenever this gateway has added an event. Other gateways' events have to be polled for.
+    pub fn news(&self) -> watch::Receiver<()> {
+        self.database.news.subscribe()
     }
 
-    async fn read<T: Send + 'static>(
+    /// A read that does not wait for queued traffic.
+    pub async fn peek<T: Send + 'static, E: From<StoreError> + Send + 'static>(
         &self,
-        query: impl FnOnce(&Connection) -> Result<T, StoreError> + Send + 'static,
-    ) -> Result<T, StoreError> {
-        let reader = Arc::clone(&self.reader);
-        tokio::task::spawn_blocking(move || query(&reader.lock())).await.map_err(|_| StoreError::Closed)?
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        self.database.offload(Access::Read, work).await
+    }
+
+    /// A read that sees the traffic before it.
+    pub async fn read<T: Send + 'static, E: From<StoreError> + Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let _ = tokio::time::timeout(FLUSH_PATIENCE, self.flush()).await;
+        self.peek(work).await
+    }
+
+    /// Comes after the traffic before it, and runs alone. All of it is stored when this succeeds, or none.
+    pub async fn write<T: Send + 'static, E: From<StoreError> + Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let _ = tokio::time::timeout(FLUSH_PATIENCE, self.flush()).await;
+        self.database.offload(Access::Write, work).await
+    }
+}
+
+impl From<serde_json::Error> for StoreError {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Value(error.to_string())
     }
 }

@@ -1,22 +1,26 @@
 //! The thread that writes the ledger in batches, so that no request waits for a disk.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use rusqlite::Connection;
 use tokio::sync::oneshot;
 
-use super::{Entry, StoreError, journal, ledger};
+use super::database::Database;
+use super::spend::Owed;
+use super::sql::Access;
+use super::{Follower, StoreError, Traffic, journal};
 use crate::clock;
 use crate::config::Retention;
 
-const MAX_QUEUED: u64 = 16_384;
+/// A request is queued twice: when it arrives and when it settles.
+const MAX_QUEUED: u64 = 32_768;
 /// After a write, later records gather for this long. A lone record is written at once.
 const GATHER: Duration = Duration::from_millis(25);
+const RETRY_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub struct Writer {
@@ -32,32 +36,51 @@ struct Counts {
 }
 
 enum Job {
-    Record(Box<Entry>),
+    Record(Traffic),
     Flush(oneshot::Sender<()>),
 }
 
 struct Worker {
-    connection: Connection,
+    database: Arc<Database>,
     data_dir: PathBuf,
     retention: Retention,
+    follower: Box<dyn Follower>,
     counts: Arc<Counts>,
+    owed: Owed,
+    /// Set while a sweep has more to remove.
+    horizon: Option<i64>,
+    is_failing: bool,
 }
 
 impl Writer {
-    pub fn start(connection: Connection, data_dir: &Path, retention: Retention) -> Result<Self, StoreError> {
+    pub fn start(
+        database: Arc<Database>,
+        data_dir: PathBuf,
+        retention: Retention,
+        follower: Box<dyn Follower>,
+    ) -> Result<Self, StoreError> {
         let (jobs, queue) = mpsc::channel();
         let counts = Arc::<Counts>::default();
-        let worker =
-            Worker { connection, data_dir: data_dir.to_owned(), retention, counts: Arc::clone(&counts) };
+        let worker = Worker {
+            database,
+            data_dir,
+            retention,
+            follower,
+            counts: Arc::clone(&counts),
+            owed: Owed::default(),
+            horizon: None,
+            is_failing: false,
+        };
         let spawned = thread::Builder::new().name("ledger".into()).spawn(move || worker.run(&queue));
         Ok(Self { jobs, thread: spawned.map_err(|_| StoreError::Closed)?.thread().clone(), counts })
     }
 
-    pub fn record(&self, entry: Entry) {
+    pub fn record(&self, traffic: Traffic) {
+        let records = u64::from(traffic.entry().is_some());
         let has_room = self.counts.queued.fetch_add(1, Ordering::Relaxed) < MAX_QUEUED;
-        if !has_room || self.jobs.send(Job::Record(Box::new(entry))).is_err() {
+        if !has_room || self.jobs.send(Job::Record(traffic)).is_err() {
             self.counts.queued.fetch_sub(1, Ordering::Relaxed);
-            self.counts.dropped.fetch_add(1, Ordering::Relaxed);
+            self.counts.dropped.fetch_add(records, Ordering::Relaxed);
         }
     }
 
@@ -83,44 +106,72 @@ impl Worker {
         let mut next_sweep = Instant::now();
         loop {
             if Instant::now() >= next_sweep {
-                let is_done =
-                    ledger::sweep(&self.connection, self.retention, clock::now()).unwrap_or_else(|error| {
-                        tracing::warn!("old requests were not removed: {error}");
-                        true
-                    });
-                next_sweep = Instant::now() + if is_done { SWEEP_EVERY } else { GATHER };
-            }
-            match queue.recv_timeout(next_sweep.saturating_duration_since(Instant::now())) {
-                Ok(first) => {
-                    self.write([first].into_iter().chain(queue.try_iter().take(MAX_QUEUED as usize)))
+                if let Err(error) = self.sweep() {
+                    tracing::warn!("old records were not removed: {error}");
                 }
-                Err(mpsc::RecvTimeoutError::Timeout) => continue,
-                Err(mpsc::RecvTimeoutError::Disconnected) => return,
+                next_sweep = Instant::now() + if self.horizon.is_some() { GATHER } else { SWEEP_EVERY };
             }
+            let patience = if self.owed.is_empty() { SWEEP_EVERY } else { RETRY_EVERY };
+            let first = match queue
+                .recv_timeout(patience.min(next_sweep.saturating_duration_since(Instant::now())))
+            {
+                Ok(job) => Some(job),
+                Err(RecvTimeoutError::Timeout) => None,
+                Err(RecvTimeoutError::Disconnected) => return,
+            };
+            self.write(first.into_iter().chain(queue.try_iter().take(MAX_QUEUED as usize)));
             thread::park_timeout(GATHER);
         }
     }
 
+    fn sweep(&mut self) -> Result<(), StoreError> {
+        let (retention, now) = (self.retention, clock::now());
+        let find = || self.database.run(Access::Read, |tx| tx.horizon(retention, now));
+        let horizon = self.horizon.take().map_or_else(find, Ok)?;
+        let is_done = self.database.run(Access::Write, |tx| tx.sweep(horizon, retention, now))?;
+        self.horizon = (!is_done).then_some(horizon);
+        Ok(())
+    }
+
     fn write(&mut self, jobs: impl Iterator<Item = Job>) {
         // Those who wait for a flush are released when their senders drop, at the end.
-        let (mut entries, mut waiting) = (Vec::new(), Vec::new());
+        let (mut batch, mut waiting) = (Vec::new(), Vec::new());
         for job in jobs {
             match job {
-                Job::Record(entry) => entries.push(*entry),
+                Job::Record(traffic) => batch.push(traffic),
                 Job::Flush(done) => waiting.push(done),
             }
         }
-        if entries.is_empty() {
+        if batch.is_empty() && self.owed.is_empty() {
             return;
         }
-        let lines: String = entries.iter().map(|entry| entry.log_lines.as_str()).collect();
-        if let Err(error) = journal::append(&self.data_dir, lines.as_bytes()) {
+        let (mut lines, mut records) = (String::new(), 0);
+        for entry in batch.iter().filter_map(Traffic::entry) {
+            self.owed.add(entry);
+            lines += &entry.log_lines;
+            records += 1;
+        }
+        if !lines.is_empty()
+            && let Err(error) = journal::append(&self.data_dir, lines.as_bytes())
+        {
             tracing::warn!("proxy.log was not written: {error}");
         }
-        if let Err(error) = ledger::insert(&mut self.connection, &entries) {
-            tracing::warn!("{} request records were dropped: {error}", entries.len());
-            self.counts.dropped.fetch_add(entries.len() as u64, Ordering::Relaxed);
+        let written = self.database.run(Access::Write, |tx| {
+            self.follower.follow(tx, &mut batch)?;
+            let entries: Vec<_> = batch.iter().filter_map(Traffic::entry).collect();
+            tx.add_requests(&entries)?;
+            tx.add_findings(&entries)?;
+            tx.pay(&self.owed)
+        });
+        match (&written, std::mem::replace(&mut self.is_failing, written.is_err())) {
+            (Err(error), false) => tracing::warn!("request records are being dropped: {error}"),
+            (Ok(()), true) => tracing::warn!("request records are being stored again"),
+            _ => {}
         }
-        self.counts.queued.fetch_sub(entries.len() as u64, Ordering::Release);
+        match written {
+            Ok(()) => self.owed = Owed::default(),
+            Err(_) => _ = self.counts.dropped.fetch_add(records, Ordering::Relaxed),
+        }
+        self.counts.queued.fetch_sub(batch.len() as u64, Ordering::Release);
     }
 }

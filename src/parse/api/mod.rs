@@ -18,12 +18,12 @@ mod tests;
 
 use std::fs::File;
 
-pub use chain::{ChainAnswer, ChainRequest};
-pub use describe::{DescribeAnswer, DescribeRequest};
+pub use chain::ChainRequest;
+pub use describe::DescribeRequest;
 pub(super) use inline::InlineTexts;
 pub use parse::{ParseAnswer, ParseRequest};
 pub use preview::GraphPreview;
-pub use read::{ReadAnswer, ReadRequest};
+pub use read::ReadRequest;
 pub use relations::{GraphCycles, GraphDependencies, GraphExports, GraphImports};
 pub use search::{GraphSearchQuery, GraphSearchResults};
 pub use status::IndexStatus;

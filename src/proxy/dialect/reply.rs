@@ -108,6 +108,10 @@ impl Reply {
         pieces.filter(|piece| !piece.is_empty()).collect()
     }
 
+    pub fn has(&self, kind: Kind) -> bool {
+        self.blocks.values().any(|draft| draft.kind == kind)
+    }
+
     fn draft(&mut self, index: u64, kind: Kind, bytes: usize) -> Option<&mut Draft> {
         self.text_bytes += bytes;
         self.truncated |= self.text_bytes > MAX_TEXT_BYTES || self.blocks.len() > MAX_BLOCKS;

@@ -1,5 +1,6 @@
 //! The path of one prompt, from the client's first byte to the upstream's.
 
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -16,7 +17,8 @@ use url::Url;
 use super::accounts::Demand;
 use super::body::{self, Watched};
 use super::ticket::Ticket;
-use super::{Gateway, Target, tokenizer, upstream};
+use super::{Gateway, Target, Traces, tokenizer, upstream};
+use crate::access::Identity;
 use crate::brands::Section;
 use crate::config::Config;
 use crate::proxy::caller::Caller;
@@ -63,8 +65,13 @@ impl<'a> Exchange<'a> {
         head: Parts,
         dialect: Dialect,
     ) -> Self {
-        let caller = Caller::new(dialect, &target.name, &head.uri, &head.headers, &gateway.analyst.secret);
-        let ticket = Ticket::new(gateway, &config, &caller, &target.name);
+        let token = head.extensions.get::<Identity>().and_then(|identity| identity.token.as_deref());
+        // A team can share one provider key, so its access tokens are kept apart too.
+        let realm = token.map_or(Cow::from(&target.name), |token| format!("{} {token}", target.name).into());
+        let caller = Caller::new(dialect, &realm, &head.uri, &head.headers, &gateway.analyst.secret);
+        let mut ticket = Ticket::new(gateway, &config, &caller, &target.name);
+        ticket.record.token = token.map(Into::into);
+        ticket.parent_span = gateway.traces.as_ref().map(|_| Traces::parent(&head.headers));
         let (headers, own_headers) = (upstream::end_to_end(head.headers), HeaderMap::new());
         Self {
             gateway,
@@ -153,7 +160,8 @@ impl<'a> Exchange<'a> {
         if !analyst.memory.knows(seen.session.key)
             && (seen.session.is_named || seen.view.turn_starts().next().is_some())
         {
-            let memos = store.memos(seen.session.id.to_string(), seen.session.key);
+            let session = seen.session.clone();
+            let memos = store.peek(move |tx| tx.memos(&session.id, session.key));
             if let Ok(Ok(memos)) = tokio::time::timeout(RECALL_PATIENCE, memos).await {
                 analyst.restore(&seen.session, memos);
             }
@@ -180,6 +188,7 @@ impl<'a> Exchange<'a> {
         }
         let estimate = tokenizer::refine(&step).await.unwrap_or(step.snapshot.reckoning.tokens);
         self.ticket.set_step(step, estimate);
+        self.ticket.arrive();
         rewritten
     }
 

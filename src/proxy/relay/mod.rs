@@ -9,6 +9,7 @@ mod metrics;
 mod stats;
 mod ticket;
 mod tokenizer;
+mod traces;
 mod upstream;
 mod warmup;
 
@@ -25,8 +26,9 @@ use http_body::Body as _;
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
 
-pub use accounts::BudgetStatus;
+pub use accounts::{BudgetStatus, account_names};
 pub use stats::{Latest, Sums};
+pub use traces::Traces;
 pub use upstream::Target;
 
 use super::analyst::Analyst;
@@ -45,13 +47,14 @@ use upstream::Client;
 use warmup::Warmup;
 
 pub struct Gateway {
-    pub config: Live,
-    pub store: Store,
+    pub config: Arc<Live>,
+    pub store: Arc<Store>,
     pub analyst: Analyst,
     pub stats: Stats,
     pub metrics: Metrics,
     pub contexts: Contexts,
     pub accounts: Accounts,
+    pub traces: Option<Traces>,
     warmup: Warmup,
     client: Client,
     /// A permit for each KiB of request bodies that may be buffered.
@@ -60,9 +63,15 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn new(config: Live, store: Store, catalogue: Catalogue) -> Result<Self, reqwest::Error> {
+    pub async fn new(
+        config: Arc<Live>,
+        store: Arc<Store>,
+        catalogue: Catalogue,
+        traces: Option<Traces>,
+    ) -> Result<Self, reqwest::Error> {
         let limits = config.get().limits.clone();
-        let recent = store.requests(None, None, stats::WINDOW as u32).await.unwrap_or_default();
+        let recent =
+            store.peek(|tx| tx.requests(None, None, None, stats::WINDOW as u32)).await.unwrap_or_default();
         Ok(Self {
             analyst: Analyst::new(store.secret, catalogue, limits.memory_mib << 20),
             last_id: AtomicU64::new(recent.last().map_or(0, |record| record.id)),
@@ -75,6 +84,7 @@ impl Gateway {
             room: Semaphore::new(limits.buffered_mib << 10),
             config,
             store,
+            traces,
         })
     }
 
@@ -113,6 +123,22 @@ impl Gateway {
             }
             refusal.to_response(error_dialect)
         })
+    }
+
+    /// The budgets that are on, for the accounts that are named.
+    pub async fn budgets(
+        &self,
+        session: Option<&str>,
+        upstream: Option<&str>,
+        token: Option<&str>,
+    ) -> Vec<BudgetStatus> {
+        let names = account_names(
+            session.and_then(|id| self.contexts.key_of(id)),
+            upstream,
+            token,
+            crate::clock::now(),
+        );
+        self.accounts.status(names, &self.config.get().budget, &self.store).await
     }
 
     /// Microseconds since 1970, made unique.

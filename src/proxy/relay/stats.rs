@@ -55,12 +55,12 @@ pub struct Sums {
     pub rewritten_requests: u64,
     /// From normalizing, net of the notes.
     pub estimated_saving: Saving,
-    #[serde(skip)]
+    /// The input of the requests that reported a cached count.
     rated_input_tokens: u64,
 }
 
 impl Sums {
-    fn of(record: &Record) -> Self {
+    pub fn of(record: &Record) -> Self {
         let input_tokens = record.input_tokens.unwrap_or(0);
         let cached_input_tokens = record.input_tokens.and(record.cached_input_tokens);
         Self {
@@ -79,7 +79,7 @@ impl Sums {
         }
     }
 
-    fn plus(mut self, other: &Self) -> Self {
+    pub fn plus(mut self, other: &Self) -> Self {
         self.requests += other.requests;
         self.samples += other.samples;
         self.input_tokens += other.input_tokens;

@@ -6,20 +6,21 @@ use std::time::Instant;
 use http::StatusCode;
 
 use super::warmup::Lead;
-use super::{Gateway, accounts, log_lines};
+use super::{Gateway, account_names, log_lines};
 use crate::brands::{Model, Rates};
 use crate::clock;
 use crate::config::Config;
-use crate::governor::budget::Amount;
+use crate::governor::budget::{AccountNames, Amount};
 use crate::governor::estimate;
+use crate::proxy::Arrival;
 use crate::proxy::caller::{Caller, Session};
-use crate::proxy::dialect::{Dialect, Reply};
+use crate::proxy::dialect::{Dialect, Kind, Reply};
 use crate::proxy::lines::clip;
 use crate::proxy::observe::{Encoding, Observer};
-use crate::proxy::record::{Outcome, Record};
+use crate::proxy::record::{Outcome, Purpose, Record};
 use crate::proxy::refusal::Refusal;
 use crate::proxy::step::Step;
-use crate::store::Entry;
+use crate::store::{Entry, Traffic};
 
 const MAX_NAME_BYTES: usize = 128;
 
@@ -28,6 +29,8 @@ pub struct Ticket {
     pub step: Option<Step>,
     /// Held while other requests wait for this one to warm the cache.
     pub lead: Option<Lead>,
+    /// Set while traces are exported.
+    pub parent_span: Option<opentelemetry::Context>,
     gateway: Arc<Gateway>,
     config: Arc<Config>,
     dialect: Dialect,
@@ -35,6 +38,7 @@ pub struct Ticket {
     model: Option<Arc<Model>>,
     started: Instant,
     has_departed: bool,
+    calls_tools: bool,
     observer: Option<Observer>,
 }
 
@@ -52,6 +56,7 @@ impl Ticket {
             },
             step: None,
             lead: None,
+            parent_span: None,
             gateway: Arc::clone(gateway),
             config: Arc::clone(config),
             dialect,
@@ -59,6 +64,7 @@ impl Ticket {
             model: None,
             started: Instant::now(),
             has_departed: false,
+            calls_tools: false,
             observer: None,
         }
     }
@@ -90,12 +96,23 @@ impl Ticket {
         self.model.as_ref()?.rates(Some(self.record.time), input_tokens)
     }
 
-    pub fn accounts(&self) -> [String; 3] {
-        accounts::names(
+    pub fn accounts(&self) -> AccountNames {
+        let Record { upstream, token, time, .. } = &self.record;
+        account_names(
             self.session.as_ref().map(|session| session.key),
-            &self.record.upstream,
-            self.record.time,
+            Some(upstream),
+            token.as_deref(),
+            *time,
         )
+    }
+
+    /// Gives the request its place in its session's timeline.
+    pub fn arrive(&self) {
+        if let Some(arrival) =
+            self.step.as_ref().and_then(|step| self.gateway.shielded(|| Arrival::new(&self.record, step)))
+        {
+            self.gateway.store.record(Traffic::Arrived(arrival));
+        }
     }
 
     /// The request is about to be sent.
@@ -153,7 +170,10 @@ impl Ticket {
     fn reckon(&mut self) -> Option<Amount> {
         let at_end = self.record.outcome == Outcome::Ok;
         let reply = self.observer.take().map(|observer| observer.finish(at_end));
-        if at_end && reply.as_ref().is_none_or(|reply| reply.failed) {
+        let is_cut_short = matches!(self.record.outcome, Outcome::Cancelled | Outcome::Reset);
+        if (at_end && reply.as_ref().is_none_or(|reply| reply.failed))
+            || (is_cut_short && self.record.purpose == Purpose::Compaction)
+        {
             self.record.outcome = Outcome::Error;
         }
         let mut reply = match reply {
@@ -165,6 +185,7 @@ impl Ticket {
         if self.model.as_ref().is_some_and(|model| model.policy.omits_zero_cached) {
             reply.usage.cached = reply.usage.cached.or(reply.usage.input.map(|_| 0));
         }
+        self.calls_tools = reply.has(Kind::Call);
         let usage = reply.usage;
         let input = usage.input.or(self.record.estimated_input_tokens).unwrap_or(0);
         let cached =
@@ -210,10 +231,16 @@ impl Drop for Ticket {
         gateway.accounts.settle(&accounts, &record, charge.unwrap_or_default());
         gateway.metrics.settled(&record, self.has_departed);
         gateway.stats.settled(&record);
+        if let Some((traces, parent)) = gateway.traces.as_ref().zip(self.parent_span.as_ref()) {
+            traces.settled(&record, parent);
+        }
         tracing::debug!(id = record.id, upstream = record.upstream, status = record.status, outcome = ?record.outcome, "settled");
 
         let memo = self.step.as_ref().and_then(|step| serde_json::to_string(&step.snapshot.memo()?).ok());
-        gateway.store.record(Entry {
+        let is_budgeted = self.config.budget.budgets().next().is_some();
+        gateway.store.record(Traffic::Settled(Box::new(Entry {
+            is_budgeted,
+            calls_tools: self.calls_tools,
             log_lines: if self.has_departed {
                 log_lines::of(&record, self.step.as_ref())
             } else {
@@ -223,8 +250,8 @@ impl Drop for Ticket {
             charge: charge.map(|amount| (accounts, amount)),
             memo,
             record,
-        });
-        if self.config.budget.budgets().next().is_some() {
+        })));
+        if is_budgeted {
             // Spend should outlive a crash, so it does not wait for a batch.
             gateway.store.hurry();
         }

@@ -1,0 +1,298 @@
+// The warmgate bridge for DeepSeek Harness. It reports what DSH does and carries out what the gateway
+// decides. It holds no policy, and whenever the gateway gives no answer, DSH goes on as it would alone.
+
+import http from "node:http";
+import https from "node:https";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/**
+ * The parts of DSH that the bridge uses.
+ * @typedef {{ id: string, header: { cwd?: string, parentSession?: string, origin?: string } }} Session
+ * @typedef {{ session: Session }} Agent
+ * @typedef {{ source?: { kind: string }, content: { type: string, text?: string }[] }} Message
+ * @typedef {{ agent: Agent, messages: Message[], turn: number, step: number, signal: AbortSignal }} Step
+ * @typedef {{ agent?: Agent, name: string, callId: string, arguments: object }} ToolCall
+ * @typedef {{ agent?: Agent, signal?: AbortSignal }} Request
+ * @typedef {Request & { toolName: string, callId?: string, reason?: string }} Approval
+ * @typedef {Request & { questions: { intent?: { kind: string } }[], wait?: { callId: string } }} Questions
+ * @typedef {{ type: string, data: { turn: number, reason?: { kind: string } } }} SessionEvent
+ * @typedef {() => Promise<any>} Next
+ * @typedef {object} Context
+ * @property {(event: string, listener: (...values: any[]) => unknown, options?: object) => void} on
+ * @property {(service: string) => any} get
+ * @property {(start: () => () => unknown) => void} effect
+ * @property {(plugin: unknown, config: object) => Promise<unknown>} plugin
+ */
+
+const TOOL_PREFIX = "mcp__warmgate__";
+const PATIENCE_MS = 2000;
+/** After a call has timed out, the gateway is left alone for this long, so that steps do not each wait. */
+const RESPITE_MS = 15_000;
+const PRESET_HOLD_MS = 25_000;
+const MAX_MESSAGE_CHARS = 32_000;
+/** @type {Record<string, string>} */
+const TURN_STATES = { aborted: "cancelled", blocked: "cancelled", error: "failed" };
+
+class Gateway {
+  #url;
+  #restsUntil = 0;
+  /** @type {Map<string, Promise<unknown>>} The latest call of each session that has one in progress. */
+  #queues = new Map();
+
+  /** @param {string} url */
+  constructor(url) {
+    this.#url = url.replace(/\/+$/, "");
+  }
+
+  /**
+   * A short call, made after the session's earlier ones. It gives undefined for every kind of failure.
+   * @param {string} sessionId
+   * @param {string} path
+   * @param {object} [fields]
+   * @returns {Promise<any>}
+   */
+  tell(sessionId, path, fields) {
+    const call = Promise.resolve(this.#queues.get(sessionId)).then(async () => {
+      if (Date.now() < this.#restsUntil) return undefined;
+      const signal = AbortSignal.timeout(PATIENCE_MS);
+      const answer = await this.#post(sessionId, path, fields, signal, true);
+      if (answer === undefined && signal.aborted) this.#restsUntil = Date.now() + RESPITE_MS;
+      return answer;
+    });
+    this.#queues.set(sessionId, call);
+    return call.finally(() => this.#queues.get(sessionId) === call && this.#queues.delete(sessionId));
+  }
+
+  /**
+   * A call that the gateway holds for up to `holdMs`. One in the background does not keep DSH from exiting.
+   * @param {string} sessionId
+   * @param {string} path
+   * @param {object} fields
+   * @param {{ holdMs: number, signal?: AbortSignal, inBackground?: boolean }} options
+   */
+  wait(sessionId, path, fields, { holdMs, signal, inBackground }) {
+    const deadline = AbortSignal.timeout(holdMs + PATIENCE_MS);
+    return this.#post(sessionId, path, fields, AbortSignal.any(signal ? [deadline, signal] : [deadline]), !inBackground);
+  }
+
+  settled() {
+    return Promise.all(this.#queues.values());
+  }
+
+  /**
+   * @param {string} sessionId
+   * @param {string} path
+   * @param {object | undefined} fields
+   * @param {AbortSignal} signal
+   * @param {boolean} keepsAlive
+   * @returns {Promise<any>}
+   */
+  async #post(sessionId, path, fields, signal, keepsAlive) {
+    try {
+      // The header lets a load balancer send these calls where the session's traffic goes.
+      const headers = { "content-type": "application/json", "x-session-id": sessionId.replace(/[^ -~]/g, "?") };
+      const client = this.#url.startsWith("https:") ? https : http;
+      /** @type {http.IncomingMessage} */
+      const response = await new Promise((resolve, reject) => {
+        const request = client.request(this.#url + path, { method: "POST", headers, signal, agent: false }, resolve);
+        request.on("error", reject).on("socket", (socket) => keepsAlive || socket.unref());
+        request.end(JSON.stringify({ sessionId, ...fields }, wellFormed));
+      });
+      return JSON.parse(Buffer.concat(await response.toArray()).toString()).value;
+    } catch {
+      return undefined;
+    }
+  }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {{ url: string }} config
+ */
+export async function apply(ctx, { url }) {
+  const gateway = new Gateway(url);
+  ctx.effect(() => () => gateway.settled());
+  reportTurns(ctx, gateway);
+  offerToGate(ctx, gateway);
+  sharePresets(ctx, gateway);
+  await mountTools(ctx, gateway, url);
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ */
+function reportTurns(ctx, gateway) {
+  ctx.on("agent/created", async (/** @type {{ agent: Agent }} */ { agent: { session } }) => {
+    await gateway.tell(session.id, "/bridge/session", introduce(session));
+  });
+
+  ctx.on("agent/pre-step", async (/** @type {Step} */ { agent, messages, turn, step, signal }, /** @type {Next} */ next) => {
+    const { session } = agent;
+    await gateway.tell(session.id, "/bridge/step", { ...introduce(session), turn, step, message: userText(messages) });
+    await compactIfAdvised(ctx, gateway, agent, signal);
+    return next();
+  });
+
+  // DSH waits for this hook, so the lock is released by the time that its caller hears of the end.
+  ctx.on("agent/turn-stopping", async (/** @type {Step} */ { agent, turn }) => {
+    await gateway.tell(agent.session.id, "/bridge/stop", { turn, state: "done" });
+  });
+
+  ctx.on("session/event", (/** @type {Session} */ session, /** @type {SessionEvent} */ { type, data }) => {
+    if (type !== "turn/end") return;
+    void gateway.tell(session.id, "/bridge/stop", { turn: data.turn, state: TURN_STATES[data.reason?.kind ?? ""] ?? "done" });
+  });
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ * @param {Agent} agent
+ * @param {AbortSignal} signal
+ */
+async function compactIfAdvised(ctx, gateway, agent, signal) {
+  const compaction = ctx.get("agentPresets")?.serviceFor(agent, "compaction") ?? ctx.get("compaction");
+  if (!compaction || !(await gateway.tell(agent.session.id, "/proxy/compaction"))?.compact) return;
+  try {
+    // With any other trigger, DSH waits for its own threshold.
+    await compaction.compactIfNeeded(agent, "context-overflow", signal);
+  } catch {
+    // The step goes on with the context that it has.
+  }
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ */
+function offerToGate(ctx, gateway) {
+  /** @type {WeakMap<Agent, Map<string, ToolCall>>} An approval names its call, but not the arguments. */
+  const running = new WeakMap();
+  const remember = (/** @type {ToolCall} */ call, /** @type {Next} */ next) => {
+    if (call.agent) running.set(call.agent, (running.get(call.agent) ?? new Map()).set(call.callId, call));
+    return next();
+  };
+  ctx.on("tools/pre-execute", remember, { prepend: true });
+  ctx.on("tools/result", (/** @type {ToolCall} */ { agent, callId }) => void (agent && running.get(agent)?.delete(callId)));
+
+  /**
+   * Gives a person's answer from the gate, or else what DSH's own handling gives.
+   * @param {Request} request
+   * @param {string} waitingFor
+   * @param {object} window
+   * @param {(verdict: any) => unknown} answerOf
+   * @param {Next} next
+   */
+  async function offer({ agent, signal }, waitingFor, window, answerOf, next) {
+    if (!agent) return next();
+    const { id } = agent.session;
+    const opened = await gateway.tell(id, "/takeover/open", window);
+    if (opened?.state === "pending") {
+      const verdict = await gateway.wait(id, "/takeover/wait", { id: opened.id }, { holdMs: opened.remainingMs, signal });
+      const answer = verdict && answerOf(verdict);
+      if (answer) return answer;
+    }
+    void gateway.tell(id, "/bridge/waiting", { waitingFor });
+    try {
+      return await next();
+    } finally {
+      void gateway.tell(id, "/bridge/waiting", { waitingFor: null });
+    }
+  }
+
+  const approve = (/** @type {Approval} */ request, /** @type {Next} */ next) => {
+    const { agent, toolName, callId, reason } = request;
+    const call = agent && callId ? running.get(agent)?.get(callId) : undefined;
+    const window = { kind: "approval", callId, content: { toolName, reason, arguments: call?.arguments } };
+    return offer(request, "approval", window, ({ state }) => ["allowed-once", "rejected"].includes(state) && state, next);
+  };
+  ctx.on("approval/request", approve, { prepend: true });
+
+  const answer = (/** @type {Questions} */ request, /** @type {Next} */ next) => {
+    const { questions, wait } = request;
+    const waitingFor = questions.some(({ intent }) => intent?.kind === "plan-review") ? "plan-review" : "question";
+    const window = { kind: "question", callId: wait?.callId, content: { questions } };
+    return offer(request, waitingFor, window, ({ answers }) => answers && { answers }, next);
+  };
+  ctx.on("user-questions/request", answer, { prepend: true });
+}
+
+/**
+ * Keeps one call open for each main agent, by which the gateway asks for a preset.
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ */
+function sharePresets(ctx, gateway) {
+  /** @type {Map<Session, AbortController>} Aborting a session's call makes it report again. */
+  const calls = new Map();
+
+  /** @param {Session} session */
+  async function listen(session) {
+    do {
+      const [call, presets] = [new AbortController(), ctx.get("permissionPresets")];
+      calls.set(session, call);
+      const items = (presets?.names ?? []).map((/** @type {string} */ name) => {
+        const { sandbox, description } = presets.resolve(name);
+        return { name, description, fullAccess: sandbox === "danger-full-access" };
+      });
+      const options = { holdMs: PRESET_HOLD_MS, signal: call.signal, inBackground: true };
+      const order = await gateway.wait(session.id, "/bridge/presets", { items, current: presets?.current(session) }, options);
+      if (order?.apply) presets.set(session, order.apply);
+      if (!order && !call.signal.aborted) await sleep(PATIENCE_MS, undefined, { ref: false });
+    } while (calls.has(session));
+  }
+
+  /** @param {Session} session */
+  function stop(session) {
+    calls.get(session)?.abort();
+    calls.delete(session);
+  }
+
+  ctx.on("agent/created", (/** @type {{ agent: Agent }} */ { agent: { session } }) => {
+    if (session.header.origin !== "subagent" && !calls.has(session)) listen(session).catch(() => stop(session));
+  });
+  ctx.on("session/event", (/** @type {Session} */ session, /** @type {SessionEvent} */ { type }) => {
+    if (["permission/preset", "sandbox/mode", "approval/policy"].includes(type)) calls.get(session)?.abort();
+  });
+  ctx.on("agent/disposed", (/** @type {{ agent: Agent }} */ { agent }) => stop(agent.session));
+  ctx.effect(() => () => [...calls.keys()].forEach(stop));
+}
+
+/**
+ * DSH's own MCP client holds up the start for as long as a server is silent, so it is mounted only once the
+ * gateway has answered.
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ * @param {string} url
+ */
+async function mountTools(ctx, gateway, url) {
+  if (!(await gateway.tell("", "/echo"))) return;
+  // An MCP call carries no session, and the model must not be able to name another one.
+  ctx.on("tools/execute", (/** @type {ToolCall} */ call, /** @type {Next} */ next) => {
+    if (call.name.startsWith(TOOL_PREFIX)) call.arguments = { ...call.arguments, sessionId: call.agent?.session.id };
+    return next();
+  });
+  const client = await ctx.get("loader").import("@deepseek-ai/dsh-mcp-client");
+  await ctx.plugin(client, { serverName: "warmgate", transport: "streamable-http", url: `${url.replace(/\/+$/, "")}/mcp` });
+}
+
+/** @param {Session} session */
+function introduce({ header: { cwd, parentSession, origin } }) {
+  return { cwd, parentId: parentSession, origin: parentSession && (origin === "subagent" ? "subagent" : "fork") };
+}
+
+/** @param {Message[]} messages */
+function userText(messages) {
+  const blocks = messages.filter(({ source }) => source?.kind === "user").flatMap(({ content }) => content);
+  return blocks.flatMap(({ text }) => text ?? []).join("\n").slice(0, MAX_MESSAGE_CHARS) || undefined;
+}
+
+/**
+ * Half of a surrogate pair is not text that the gateway's JSON can hold.
+ * @param {string} _key
+ * @param {unknown} value
+ */
+function wellFormed(_key, value) {
+  return typeof value === "string" ? Buffer.from(value).toString() : value;
+}

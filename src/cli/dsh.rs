@@ -1,0 +1,181 @@
+//! `warmgate dsh`: puts the bridge where DeepSeek Harness will load it.
+
+use std::ffi::OsString;
+use std::io::{self, Write as _};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
+
+use serde_json::{Value, json};
+
+use super::client::Address;
+use super::{CliError, patch_list, say};
+use crate::tree;
+
+const BRIDGE: &str = include_str!("../../dsh/bridge.mjs");
+const BRIDGE_FILE: &str = "warmgate-bridge.mjs";
+/// DSH applies this file of its home to every profile.
+const HOME_PATCH: &str = "cordis.patch.yml";
+/// Commands that run the command which is named among their arguments.
+const LAUNCHERS: [&str; 7] = ["bunx", "env", "npx", "pipx", "pnpm", "uv", "uvx"];
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Write warmgate.patch.yml and the bridge, for `dsh --patch`
+    Patch {
+        #[command(flatten)]
+        address: Address,
+        /// The directory to write to
+        #[arg(long, value_name = "DIR", default_value = ".")]
+        out: PathBuf,
+    },
+    /// Add the bridge to every profile of a DSH home
+    Install {
+        #[command(flatten)]
+        address: Address,
+        #[command(flatten)]
+        home: Home,
+    },
+    /// Take it out again
+    Uninstall(Home),
+}
+
+#[derive(Default, clap::Args)]
+pub struct Home {
+    /// The DSH home [default: DSH_HOME, else ~/.dsh]
+    #[arg(long = "home", alias = "dsh-home", value_name = "DIR")]
+    path: Option<PathBuf>,
+}
+
+pub fn main(command: Command) -> Result<ExitCode, CliError> {
+    let route = |url: &str| {
+        format!(
+            "Send DSH's requests through the gateway with:\n  export DEEPSEEK_BASE_URL={url}/to/deepseek/anthropic"
+        )
+    };
+    match command {
+        Command::Patch { address, out } => {
+            let url = address.url()?;
+            let patch = write_patch(&out, &add_bridge(&out, &url)?)?;
+            say(format_args!(
+                "Load the bridge with:\n  dsh web --patch {}\n{}",
+                patch.display(),
+                route(&url)
+            ));
+        }
+        Command::Install { address, home } => {
+            let (url, home) = (address.url()?, home.path()?);
+            let without = edit(&home, patch_list::without_row)?;
+            let row = row(&absolute(&home.join(BRIDGE_FILE))?, &url);
+            let with = patch_list::with_row(&without, &row).map_err(unusable(&home.join(HOME_PATCH)))?;
+            add_bridge(&home, &url)?;
+            write(&home.join(HOME_PATCH), &with)?;
+            say(format_args!("Added the bridge to {}\n{}", home.join(HOME_PATCH).display(), route(&url)));
+        }
+        Command::Uninstall(home) => uninstall(&home.path()?)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// If `command` starts DSH, adds the flag that loads the bridge, whose files go in `folder`.
+pub fn wire(command: &mut Vec<OsString>, folder: &Path, url: &str) -> Result<(), CliError> {
+    let Some(place) = flag_place(command) else { return Ok(()) };
+    let installed = Home::default().path().and_then(|home| read_list(&home));
+    let row = match installed.is_ok_and(|list| patch_list::mentions_bridge(&list)) {
+        true => json!({ "id": patch_list::ROW_ID, "config": { "url": url } }),
+        false => add_bridge(folder, url)?,
+    };
+    command.splice(place..place, ["--patch".into(), write_patch(folder, &row)?.into()]);
+    Ok(())
+}
+
+/// DSH takes its own flags after the profile's name and before the app's arguments.
+fn flag_place(command: &[OsString]) -> Option<usize> {
+    let is_one_of = |word: &OsString, names: &[&str]| {
+        Path::new(word).file_name().is_some_and(|name| names.iter().any(|n| name == *n))
+    };
+    let program = command.iter().position(|word| is_one_of(word, &["dsh"]))?;
+    let next = command.get(program + 1).map(|word| word.to_string_lossy())?;
+    let is_started = (program == 0 || is_one_of(&command[0], &LAUNCHERS)) && next != "plugin";
+    is_started.then_some(program + if next.starts_with('-') { 1 } else { 2 })
+}
+
+fn uninstall(home: &Path) -> Result<(), CliError> {
+    let (path, without) = (home.join(HOME_PATCH), edit(home, patch_list::without_row)?);
+    if without == read_list(home)? {
+        say(format_args!("The bridge is not installed in {}", home.display()));
+        return Ok(());
+    }
+    if without.is_empty() {
+        fs::remove_file(&path).map_err(unusable(&path))
+    } else {
+        write(&path, &without)
+    }?;
+    let bridge = home.join(BRIDGE_FILE);
+    if bridge.exists() {
+        fs::remove_file(&bridge).map_err(unusable(&bridge))?;
+    }
+    say(format_args!("Removed the bridge from {}", path.display()));
+    Ok(())
+}
+
+impl Home {
+    fn path(self) -> Result<PathBuf, CliError> {
+        let named = env::var_os("DSH_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let path = self.path.or(named).unwrap_or_else(|| "~/.dsh".into());
+        match path.strip_prefix("~") {
+            Ok(rest) => env::home_dir().map(|home| home.join(rest)),
+            Err(_) => Some(path),
+        }
+        .ok_or_else(|| CliError::Usage("this system has no home directory; name DSH's with --home".into()))
+    }
+}
+
+fn edit(home: &Path, change: fn(&str) -> Result<String, patch_list::Unusable>) -> Result<String, CliError> {
+    change(&read_list(home)?).map_err(unusable(&home.join(HOME_PATCH)))
+}
+
+fn read_list(home: &Path) -> Result<String, CliError> {
+    let path = home.join(HOME_PATCH);
+    if path.exists() { tree::read_text(&path).map_err(unusable(&path)) } else { Ok(String::new()) }
+}
+
+/// Writes the bridge, and returns the row that loads it.
+fn add_bridge(folder: &Path, url: &str) -> Result<Value, CliError> {
+    let path = absolute(&folder.join(BRIDGE_FILE))?;
+    write(&path, BRIDGE)?;
+    Ok(row(&path, url))
+}
+
+fn row(bridge: &Path, url: &str) -> Value {
+    json!({ "insert": [{ "id": patch_list::ROW_ID, "name": bridge.to_string_lossy(), "config": { "url": url } }] })
+}
+
+fn write_patch(folder: &Path, row: &Value) -> Result<PathBuf, CliError> {
+    let path = absolute(&folder.join("warmgate.patch.yml"))?;
+    write(&path, &format!("{:#}\n", json!([row])))?;
+    Ok(path)
+}
+
+fn absolute(path: &Path) -> Result<PathBuf, CliError> {
+    std::path::absolute(path).map_err(unusable(path))
+}
+
+/// Whole or not at all, through any symbolic link, and for its owner alone, since a URL can hold a token.
+fn write(path: &Path, text: &str) -> Result<(), CliError> {
+    let replace = || -> io::Result<()> {
+        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(text.as_bytes())?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    replace().map_err(unusable(path))
+}
+
+fn unusable<E: ToString>(path: &Path) -> impl FnOnce(E) -> CliError + use<E> {
+    let path = path.to_owned();
+    move |problem| CliError::File { path, problem: problem.to_string() }
+}

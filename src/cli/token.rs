@@ -1,0 +1,99 @@
+//! `warmgate token`. It works on the store itself, so it needs no running gateway and no token.
+
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::serve::Home;
+use super::{CliError, complain, report, say};
+use crate::access::{self, AccessToken, Role, TOKEN_PREFIX};
+use crate::clock;
+use crate::digest::random_hex;
+use crate::figures::{grouped, usd};
+use crate::governor::budget::{Amount, Scope};
+use crate::proxy::{account_names, label};
+use crate::store::{StoreError, Tx, write_once};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+    #[command(flatten)]
+    home: Home,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Make a token and print it, this once
+    Create {
+        /// Who or what it is for. Sessions and spend are kept under this name
+        #[arg(value_parser = name)]
+        name: String,
+        #[arg(long, default_value = "agent", ignore_case = true)]
+        role: Role,
+    },
+    /// Show the tokens' names, and what each has spent today
+    List {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Withdraw a token. Running gateways refuse it within two seconds
+    Revoke { name: String },
+}
+
+pub fn main(Args { action, home }: Args) -> Result<ExitCode, CliError> {
+    let config = home.sources()?.resolve()?;
+    let (data_dir, database) = (config.data_dir()?, config.database.as_ref());
+    match action {
+        Action::Create { name, role } => {
+            let secret = format!("{TOKEN_PREFIX}{}", random_hex(32)?);
+            let token = AccessToken { name: name.as_str().into(), role, created_at: clock::now() };
+            if !write_once(&data_dir, database, |tx| tx.add_token(&token, &access::hash(&secret)))? {
+                return Err(CliError::Usage(format!("a token is named {name} already; revoke it first")));
+            }
+            complain(format_args!(
+                "the {} token for {name} follows, and cannot be shown again",
+                label(&role)
+            ));
+            say(secret);
+        }
+        Action::List { json } => list(&write_once(&data_dir, database, with_spend)?, json),
+        Action::Revoke { name } => {
+            if !write_once(&data_dir, database, |tx| tx.remove_token(&name))? {
+                return Err(CliError::Usage(format!("no token is named {name:?}")));
+            }
+            say(format_args!("Revoked {name}"));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn name(text: &str) -> Result<String, &'static str> {
+    let is_plain = text.chars().all(|char| char.is_alphanumeric() || "-_.@".contains(char));
+    (is_plain && (1..=64).contains(&text.len()))
+        .then(|| text.into())
+        .ok_or("use up to 64 letters, digits and -_.@")
+}
+
+fn with_spend(tx: &mut Tx<'_>) -> Result<Vec<(AccessToken, Amount)>, StoreError> {
+    let now = clock::now();
+    let tokens = tx.tokens()?.into_iter().map(|(_, token)| {
+        let names = account_names(None, None, Some(&token.name), now);
+        Ok((token, tx.account(names[Scope::Client as usize].as_deref().unwrap_or_default(), now)?.spent))
+    });
+    tokens.collect()
+}
+
+fn list(tokens: &[(AccessToken, Amount)], as_json: bool) {
+    if as_json {
+        let item = |(token, today): &(AccessToken, Amount)| json!({ "name": token.name, "role": token.role, "createdAt": token.created_at, "today": today });
+        return say(format_args!("{:#}", json!({ "items": tokens.iter().map(item).collect::<Vec<_>>() })));
+    }
+    let row = |(token, today): &(AccessToken, Amount)| {
+        let created = token.created_at.strftime("%F").to_string();
+        vec![token.name.to_string(), label(&token.role), created, grouped(today.tokens), usd(today.cost)]
+    };
+    let header = ["Name", "Role", "Created", "Tokens today", "Cost today"].map(String::from);
+    say(report::table(Some(header.into()), tokens.iter().map(row).collect()));
+}

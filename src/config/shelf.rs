@@ -1,0 +1,58 @@
+//! Where live overrides are kept between starts.
+
+use std::io::Write as _;
+use std::path::{Path, PathBuf};
+
+use serde_json::Value;
+
+use super::ConfigError;
+use super::layers::Layer;
+use crate::tree::Table;
+
+/// Every call may block.
+pub trait Shelf: Send + Sync {
+    /// For messages.
+    fn name(&self) -> String;
+
+    fn load(&self) -> Result<Table, ConfigError>;
+
+    /// Replaces the overrides, whole, with what `change` makes of them.
+    fn update(&self, change: &mut dyn FnMut(Table) -> Result<Table, ConfigError>) -> Result<(), ConfigError>;
+}
+
+pub struct OverridesFile {
+    folder: PathBuf,
+    path: PathBuf,
+}
+
+impl OverridesFile {
+    pub fn new(data_dir: &Path) -> Self {
+        Self { folder: data_dir.to_owned(), path: data_dir.join("config.overrides.json") }
+    }
+
+    fn save(&self, overrides: Table) -> std::io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
+        writeln!(file, "{:#}", Value::Object(overrides))?;
+        file.as_file().sync_all()?;
+        file.persist(&self.path)?;
+        Ok(())
+    }
+}
+
+impl Shelf for OverridesFile {
+    fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    fn load(&self) -> Result<Table, ConfigError> {
+        if self.path.exists() { Ok(Layer::from_file(&self.path)?.to_table()) } else { Ok(Table::new()) }
+    }
+
+    fn update(&self, change: &mut dyn FnMut(Table) -> Result<Table, ConfigError>) -> Result<(), ConfigError> {
+        let failed = |error: std::io::Error| ConfigError::Shelf(error.to_string());
+        // Several gateways can share a data directory.
+        let folder = std::fs::File::open(&self.folder).map_err(failed)?;
+        folder.lock().map_err(failed)?;
+        self.save(change(self.load()?)?).map_err(failed)
+    }
+}

@@ -1,0 +1,176 @@
+//! Reading and changing a session's selections, and the lock on its profession.
+
+use serde::Serialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::desk::Desk;
+use super::events::EventKind;
+use super::selection::{Choice, Command, Profession, Selection};
+use super::session::after;
+use super::turn::{Control, EndReason, Freeze, Turn, TurnState};
+use super::{CoordError, Coordinator, IfNew, Result};
+use crate::access::Identity;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Controls {
+    /// Null for the defaults.
+    pub session_id: Option<String>,
+    /// What the next Turn will have. The profession is the open Turn's, if there is one.
+    #[serde(flatten)]
+    pub selection: Selection,
+    /// The open Turn's.
+    pub command: Command,
+    /// The controls that someone has set. The others have no effect.
+    pub chosen: Choice,
+    pub frozen: Vec<Freeze>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ProfessionLock)]
+pub struct Lock {
+    session_id: String,
+    locked: bool,
+    state: LockState,
+    /// The Turn's.
+    ordinal: Option<u64>,
+    turn_state: Option<TurnState>,
+    profession: Option<Profession>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum LockState {
+    /// No Turn is open.
+    None,
+    Locked,
+    /// The Turn has ended, and its lease has not.
+    Released,
+    Swept,
+}
+
+impl Coordinator {
+    pub fn default_controls(&self) -> Controls {
+        let chosen = self.config.get().defaults;
+        Controls {
+            session_id: None,
+            selection: chosen.selection(),
+            command: Command::None,
+            chosen,
+            frozen: Vec::new(),
+        }
+    }
+
+    pub async fn controls(&self, who: &Identity, session: &str) -> Result<Controls> {
+        self.inspect(who, session, |desk| Ok(desk.controls())).await
+    }
+
+    /// Applies from the next Turn. `may_lift` is for a person: an agent must not undo its own restrictions.
+    pub async fn select(
+        &self,
+        who: &Identity,
+        session: &str,
+        change: Choice,
+        may_lift: bool,
+    ) -> Result<Controls> {
+        self.change(who, session, IfNew::Refuse, move |desk| {
+            desk.select(change, may_lift)?;
+            Ok(desk.controls())
+        })
+        .await
+    }
+
+    /// Abandons the open Turn, and returns its replacement.
+    pub async fn rebuild(&self, who: &Identity, session: &str, profession: Profession) -> Result<Turn> {
+        self.change(who, session, IfNew::Refuse, move |desk| {
+            let old = desk.abandon(EndReason::Rebuild)?;
+            desk.select(Choice { profession: Some(profession), ..Choice::default() }, false)?;
+            desk.open_turn(old.source, old.command)?;
+            desk.turn.clone().ok_or_else(no_open_turn)
+        })
+        .await
+    }
+
+    pub async fn abandon(&self, who: &Identity, session: &str) -> Result<Turn> {
+        self.change(who, session, IfNew::Refuse, |desk| {
+            desk.session.is_abandoned = true;
+            desk.abandon(EndReason::Request)
+        })
+        .await
+    }
+
+    /// Of the Turn with `ordinal`, or else of the open one.
+    pub async fn lock(&self, who: &Identity, session: &str, ordinal: Option<u64>) -> Result<Lock> {
+        self.inspect(who, session, move |desk| {
+            let turn = match ordinal {
+                None => desk.turn.take(),
+                Some(ordinal) => {
+                    let found = desk.tx.turns(&desk.session.id, ordinal.saturating_add(1), 1)?.pop();
+                    Some(found.filter(|turn| turn.ordinal == ordinal).ok_or(CoordError::NotFound("Turn"))?)
+                }
+            };
+            let state = match turn.as_ref().map(|turn| turn.ended_at) {
+                None => LockState::None,
+                Some(None) => LockState::Locked,
+                Some(Some(ended)) if desk.now < after(ended, desk.config.session.default_lease) => {
+                    LockState::Released
+                }
+                Some(Some(_)) => LockState::Swept,
+            };
+            Ok(Lock {
+                session_id: desk.session.id.clone(),
+                locked: state == LockState::Locked,
+                state,
+                ordinal: turn.as_ref().map(|turn| turn.ordinal),
+                turn_state: turn.as_ref().map(|turn| turn.state),
+                profession: turn.map(|turn| turn.selection.profession),
+            })
+        })
+        .await
+    }
+}
+
+impl Desk<'_, '_> {
+    pub(super) fn controls(&self) -> Controls {
+        let (chosen, turn) = (self.choice(), self.turn.as_ref());
+        let locked = Choice { profession: turn.map(|turn| turn.selection.profession), ..Choice::default() };
+        Controls {
+            session_id: Some(self.session.id.clone()),
+            selection: locked.or(chosen).selection(),
+            command: turn.map(|turn| turn.command).unwrap_or_default(),
+            chosen,
+            frozen: turn.map(Turn::freezes).unwrap_or_default(),
+        }
+    }
+
+    fn select(&mut self, change: Choice, may_lift: bool) -> Result<()> {
+        let Controls { selection: current, chosen, frozen, .. } = self.controls();
+        let wanted = change.over(current);
+        match frozen.into_iter().find(|freeze| freeze.control.differs(current, wanted)) {
+            Some(Freeze { control: Control::Profession, turn, .. }) => {
+                return Err(CoordError::ProfessionLocked { profession: current.profession, turn });
+            }
+            Some(freeze) => return Err(CoordError::InvalidState(freeze.reason.into())),
+            None => {}
+        }
+        let scenes = &self.config.scenes;
+        if !may_lift && scenes.rules(chosen.scene).is_lifted_by(&scenes.rules(change.or(chosen).scene)) {
+            return Err(CoordError::LiftsRestriction);
+        }
+        let choice = change.or(self.session.choice);
+        if std::mem::replace(&mut self.session.choice, choice) != choice {
+            self.emit(EventKind::Selection, json!(wanted));
+        }
+        Ok(())
+    }
+
+    fn abandon(&mut self, reason: EndReason) -> Result<Turn> {
+        self.end_turn(TurnState::Abandoned, Some(reason))?.ok_or_else(no_open_turn)
+    }
+}
+
+fn no_open_turn() -> CoordError {
+    CoordError::InvalidState("this session has no open Turn".into())
+}

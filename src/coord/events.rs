@@ -1,0 +1,115 @@
+//! Numbered news of what changed. Readers pull from the store, so a slow one holds up nobody.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use futures_util::{Stream, StreamExt as _, stream};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Coordinator, Result};
+use crate::access::Identity;
+use crate::clock;
+
+const PAGE: u32 = 256;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Event {
+    pub seq: u64,
+    pub kind: EventKind,
+    pub session_id: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    /// Ids and states, never content.
+    #[schema(value_type = Option<Object>)]
+    pub data: Value,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EventKind {
+    /// The number that a new stream starts from.
+    Baseline,
+    /// The events after the client's number are gone, so it has to fetch everything again.
+    Reset,
+    Session,
+    Selection,
+    Turn,
+    Request,
+    Takeover,
+    Permission,
+    Config,
+}
+
+struct Reader {
+    coordinator: Arc<Coordinator>,
+    who: Identity,
+    session: Option<String>,
+    seq: u64,
+    unsent: VecDeque<Event>,
+}
+
+impl Event {
+    fn general(seq: u64, kind: EventKind) -> Self {
+        Self { seq, kind, session_id: None, time: clock::now(), data: Value::Null }
+    }
+}
+
+impl Coordinator {
+    /// The events after number `after`, or from now on. With a `session`, other sessions' are left out.
+    pub async fn events(
+        self: Arc<Self>,
+        who: Identity,
+        session: Option<String>,
+        after: Option<u64>,
+    ) -> Result<impl Stream<Item = Event>> {
+        let lookup = self.store.read(move |tx| {
+            let next =
+                after.map(|seq| tx.events_after(seq, 1)).transpose()?.and_then(|mut events| events.pop());
+            Result::<_>::Ok((tx.last_event()?, next.map(|(event, _)| event.seq)))
+        });
+        let (last, next) = lookup.await?;
+        let (seq, opening) = match after {
+            Some(seq) if seq == last || next.is_some_and(|next| next - 1 == seq) => (seq, None),
+            Some(_) => (last, Some(Event::general(last, EventKind::Reset))),
+            None => (last, Some(Event::general(last, EventKind::Baseline))),
+        };
+        let reader = Reader { coordinator: self, who, session, seq, unsent: VecDeque::new() };
+        let rest = stream::unfold(reader, async |mut reader| Some((reader.next().await?, reader)));
+        Ok(stream::iter(opening).chain(rest))
+    }
+
+    /// The settings have been saved already, so a failure here only leaves pages stale.
+    pub async fn announce_config(&self) {
+        let event = Event::general(0, EventKind::Config);
+        let announced = self.store.write(|tx| tx.add_events(vec![event], None));
+        let _ = tokio::time::timeout(super::POLL * 5, announced).await;
+    }
+}
+
+impl Reader {
+    /// `None` drops the reader: it fell behind what is kept, the store failed, or the gateway is stopping.
+    async fn next(&mut self) -> Option<Event> {
+        let mut news = self.coordinator.store.news();
+        while self.unsent.is_empty() && !self.coordinator.is_stopping() {
+            let seq = self.seq;
+            let page = self.coordinator.store.peek(move |tx| tx.events_after(seq, PAGE)).await.ok()?;
+            match page.first() {
+                None => self.coordinator.pause(&mut news).await,
+                Some((first, _)) if first.seq != seq + 1 => return None,
+                Some(_) => {}
+            }
+            for (event, owner) in page {
+                self.seq = event.seq;
+                let is_wanted = self.session.is_none() || event.session_id == self.session;
+                if event.session_id.is_none() || (is_wanted && self.who.may_see(owner.as_deref())) {
+                    self.unsent.push_back(event);
+                }
+            }
+        }
+        self.unsent.pop_front()
+    }
+}

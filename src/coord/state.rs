@@ -1,0 +1,138 @@
+//! Sessions and Turns as the API shows them.
+
+use jiff::Timestamp;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::controls::Controls;
+use super::desk::Desk;
+use super::session::{Counts, Descendants, Origin, Waiting};
+use super::turn::{TraceEntry, Turn};
+use super::{Coordinator, Result};
+use crate::access::Identity;
+use crate::clock;
+use crate::proxy::Sums;
+use crate::store::{SCHEMA_VERSION, SessionFilter, StoreError};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Session)]
+pub struct SessionView {
+    pub id: String,
+    /// The name of the access token that it belongs to.
+    pub token: Option<String>,
+    /// It may name a session that is not known.
+    parent_id: Option<String>,
+    origin: Option<Origin>,
+    cwd: Option<String>,
+    #[schema(value_type = String, format = DateTime)]
+    created_at: Timestamp,
+    #[schema(value_type = String, format = DateTime)]
+    pub updated_at: Timestamp,
+    /// Of the latest step.
+    model: Option<String>,
+    effort: Option<String>,
+    /// How many Turns it has had.
+    turns: u64,
+    /// A Turn is open.
+    running: bool,
+    waiting_for: Option<Waiting>,
+    descendants: Descendants,
+    totals: Sums,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct TurnView {
+    #[serde(flatten)]
+    pub turn: Turn,
+    trace: Vec<TraceEntry>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = CoordinationState)]
+pub struct State {
+    schema_version: usize,
+    /// The latest event that this reflects. Resume /events from it.
+    seq: u64,
+    counts: Counts,
+    selection: Controls,
+    pub session: Option<SessionView>,
+    /// The session's latest Turn, whether or not it is open.
+    turn: Option<TurnView>,
+}
+
+impl Coordinator {
+    pub async fn state(&self, who: &Identity, session: Option<&str>) -> Result<State> {
+        let token = who.confined_to().map(String::from);
+        let general = move |tx: &mut crate::store::Tx<'_>, selection| {
+            let (seq, counts) = (tx.last_event()?, tx.counts(token.as_deref())?);
+            Result::<_>::Ok(State {
+                schema_version: SCHEMA_VERSION,
+                seq,
+                counts,
+                selection,
+                session: None,
+                turn: None,
+            })
+        };
+        let Some(session) = session else {
+            let defaults = self.default_controls();
+            return self.store.read(move |tx| general(tx, defaults)).await;
+        };
+        self.inspect(who, session, move |desk| {
+            let (session, turn, controls) = (desk.view()?, desk.turns(u64::MAX, 1)?.pop(), desk.controls());
+            Ok(State { session: Some(session), turn, ..general(desk.tx, controls)? })
+        })
+        .await
+    }
+
+    pub async fn sessions(&self, filter: SessionFilter) -> Result<Vec<SessionView>> {
+        let config = self.config.get();
+        let views = self.store.read(move |tx| {
+            let ids = tx.session_ids(&filter)?;
+            ids.iter().map(|id| Ok(Desk::open(tx, &config, clock::now(), id, None)?.view()?)).collect()
+        });
+        views.await
+    }
+
+    /// The newest `limit` Turns with an ordinal below `before`, oldest first.
+    pub async fn turns(
+        &self,
+        who: &Identity,
+        session: &str,
+        before: u64,
+        limit: u32,
+    ) -> Result<Vec<TurnView>> {
+        self.inspect(who, session, move |desk| Ok(desk.turns(before, limit)?)).await
+    }
+}
+
+impl Desk<'_, '_> {
+    fn view(&mut self) -> Result<SessionView, StoreError> {
+        let session = self.session.clone();
+        Ok(SessionView {
+            descendants: self.tx.descendants(&session)?,
+            running: self.turn.is_some(),
+            waiting_for: session.waiting_for(),
+            id: session.id,
+            token: session.token,
+            parent_id: session.parent_id,
+            origin: session.origin,
+            cwd: session.cwd,
+            created_at: session.created_at,
+            updated_at: session.updated_at,
+            model: session.model,
+            effort: session.effort,
+            turns: session.turns,
+            totals: session.totals,
+        })
+    }
+
+    fn turns(&mut self, before: u64, limit: u32) -> Result<Vec<TurnView>, StoreError> {
+        let turns = self.tx.turns(&self.session.id, before, limit)?.into_iter();
+        turns
+            .map(|turn| Ok(TurnView { trace: self.tx.trace(&turn.session_id, turn.ordinal)?, turn }))
+            .collect()
+    }
+}

@@ -1,0 +1,147 @@
+//! Places each request in its session's timeline, and infers the Turns that no bridge reports.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use lru::LruCache;
+use serde_json::json;
+
+use super::desk::Desk;
+use super::events::EventKind;
+use super::selection::Command;
+use super::session::{Attempt, after};
+use super::turn::{EndReason, TurnSource, TurnState};
+use crate::clock;
+use crate::config::Live;
+use crate::proxy::{Arrival, Outcome, Purpose, Sums};
+use crate::store::{Entry, Follower, StoreError, Traffic, Tx};
+
+const MAX_IN_FLIGHT: NonZeroUsize = NonZeroUsize::new(65_536).expect("not zero");
+
+pub struct Timeline {
+    config: Arc<Live>,
+    /// By request, from its arrival until it settles.
+    places: LruCache<u64, Place>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    turn: Option<u64>,
+    step: Option<u64>,
+    retry_of: Option<u64>,
+}
+
+impl Timeline {
+    pub fn new(config: Arc<Live>) -> Self {
+        Self { config, places: LruCache::sparse(MAX_IN_FLIGHT) }
+    }
+}
+
+impl Follower for Timeline {
+    fn follow(&mut self, tx: &mut Tx<'_>, batch: &mut [Traffic]) -> Result<(), StoreError> {
+        let mut by_session: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for traffic in batch {
+            let (session, token) = match traffic {
+                Traffic::Arrived(arrival) => (Some(arrival.session_id.to_string()), arrival.token.clone()),
+                Traffic::Settled(entry) => (entry.record.session_id.clone(), entry.record.token.clone()),
+            };
+            if let Some(session) = session {
+                by_session.entry((session, token)).or_default().push(traffic);
+            }
+        }
+        let config = self.config.get();
+        for ((session, token), traffic) in by_session {
+            let mut desk = Desk::open(tx, &config, clock::now(), &session, token.as_deref())?;
+            // An id that another token has taken gives no hold on that token's session.
+            if token.is_some() && desk.session.token != token {
+                continue;
+            }
+            let mut last_settled = None;
+            for traffic in traffic {
+                match traffic {
+                    Traffic::Arrived(arrival) => drop(self.places.put(arrival.id, desk.arrive(arrival)?)),
+                    Traffic::Settled(entry) => {
+                        let (place, record) =
+                            (self.places.pop(&entry.record.id).unwrap_or_default(), &mut entry.record);
+                        (record.turn, record.step, record.retry_of) =
+                            (place.turn, place.step, place.retry_of);
+                        last_settled = Some(record.id);
+                        desk.settle(entry)?;
+                    }
+                }
+            }
+            if let Some(id) = last_settled {
+                desk.emit(EventKind::Request, json!({ "id": id }));
+            }
+            desk.close()?;
+        }
+        Ok(())
+    }
+}
+
+impl Desk<'_, '_> {
+    fn arrive(&mut self, arrival: &Arrival) -> Result<Place, StoreError> {
+        let Arrival { id, purpose, history, .. } = *arrival;
+        let retry_of = self.session.attempt(Attempt { purpose, id, history });
+        if purpose == Purpose::Step {
+            (self.session.model, self.session.effort) = (arrival.model.clone(), arrival.effort.clone());
+            if self.turn.as_ref().is_none_or(|turn| turn.source == TurnSource::Traffic) {
+                self.infer_step(arrival, retry_of.is_some())?;
+            }
+        }
+        let turn = self.turn.as_ref().filter(|_| purpose != Purpose::Title);
+        let step = if purpose == Purpose::Compaction { Some(0) } else { turn.map(|turn| turn.step) };
+        let place = Place { turn: turn.map(|turn| turn.ordinal), step, retry_of };
+        if place.turn.is_some() {
+            self.keep_turn_alive();
+        }
+        Ok(place)
+    }
+
+    fn infer_step(&mut self, arrival: &Arrival, is_retry: bool) -> Result<(), StoreError> {
+        // An abandoned Turn's first request may only now be arriving, after the bridge has reported it.
+        let is_reported = self.session.is_abandoned && self.session.client_turn.is_some();
+        if arrival.begins_task && !is_retry && !is_reported {
+            self.give_up_turn(EndReason::Superseded)?;
+            self.session.is_abandoned = false;
+        }
+        if self.turn.is_none() && !self.session.is_abandoned {
+            self.open_turn(TurnSource::Traffic, Command::of_message(&arrival.slash_prefix))?;
+        }
+        if let Some(turn) = self.turn.as_mut().filter(|turn| !is_retry || turn.step == 0) {
+            turn.step += 1;
+        }
+        Ok(())
+    }
+
+    fn settle(&mut self, Entry { record, calls_tools, .. }: &Entry) -> Result<(), StoreError> {
+        self.session.totals = self.session.totals.plus(&Sums::of(record));
+        let is_latest_step = self
+            .session
+            .attempts
+            .iter()
+            .any(|attempt| attempt.purpose == Purpose::Step && attempt.id == record.id);
+        let Some(turn) =
+            self.turn.as_mut().filter(|turn| is_latest_step && turn.source == TurnSource::Traffic)
+        else {
+            return Ok(());
+        };
+        let state = match (record.outcome, record.status) {
+            (Outcome::Ok, _) if *calls_tools => {
+                self.keep_turn_alive();
+                return Ok(());
+            }
+            (Outcome::Ok, _) => TurnState::Done,
+            (Outcome::Cancelled, _) => TurnState::Cancelled,
+            (_, Some(401..=404)) => TurnState::Failed,
+            // Clients retry other failures, or compact and then retry.
+            _ => {
+                (turn.is_failing, turn.expires_at) =
+                    (true, after(self.now, self.config.session.default_lease));
+                return Ok(());
+            }
+        };
+        self.end_turn(state, None).map(drop)
+    }
+}

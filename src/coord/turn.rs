@@ -1,0 +1,153 @@
+//! A Turn: one task, from a user's message until the agent stops. It holds no content.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::selection::{Choice, Command, Profession, Selection};
+use super::window::WindowState;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Turn {
+    pub session_id: String,
+    /// From 1.
+    pub ordinal: u64,
+    pub state: TurnState,
+    /// Why it ended, where the state does not say.
+    pub reason: Option<EndReason>,
+    pub source: TurnSource,
+    pub command: Command,
+    /// As it was when the Turn opened.
+    pub selection: Selection,
+    /// The part of `selection` that someone had set, and that therefore takes effect.
+    pub chosen: Choice,
+    /// The latest step, from 1.
+    pub step: u64,
+    /// The latest step failed, and has not been tried again.
+    pub is_failing: bool,
+    /// The agent has set a goal and not cleared it.
+    pub has_goal: bool,
+    pub plan_state: Option<PlanState>,
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Timestamp,
+    /// An open Turn ends then, unless another step comes.
+    #[schema(value_type = String, format = DateTime)]
+    pub expires_at: Timestamp,
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub ended_at: Option<Timestamp>,
+    /// The number of entries in its trace.
+    pub traced: u64,
+}
+
+/// Every state but `open` is final.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TurnState {
+    #[default]
+    Open,
+    Done,
+    Failed,
+    Cancelled,
+    Abandoned,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EndReason {
+    /// Its gateway stopped.
+    Restart,
+    /// No step came in time.
+    Idle,
+    /// The client began another task without finishing this one.
+    Superseded,
+    Rebuild,
+    /// Someone abandoned it.
+    Request,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum TurnSource {
+    /// Inferred from the requests.
+    #[default]
+    Traffic,
+    Bridge,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum PlanState {
+    Draft,
+    Scored,
+    Active,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct TraceEntry {
+    #[schema(value_type = String, format = DateTime)]
+    pub time: Timestamp,
+    #[serde(flatten)]
+    pub happening: Happening,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "camelCase")]
+pub enum Happening {
+    Opened { profession: Profession },
+    Window { id: String, tool: Option<String>, state: WindowState },
+    Ended { state: TurnState, reason: Option<EndReason> },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Control {
+    Profession,
+    Interaction,
+    Validation,
+}
+
+/// A control that cannot be changed now.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Freeze {
+    pub control: Control,
+    /// The ordinal of the open Turn, whose end lifts every freeze.
+    pub turn: u64,
+    pub reason: &'static str,
+}
+
+impl Turn {
+    /// What the Turn freezes while it is open.
+    pub fn freezes(&self) -> Vec<Freeze> {
+        let rules = [
+            (Control::Profession, true, "the profession is locked until the Turn ends"),
+            (
+                Control::Interaction,
+                self.has_goal,
+                "the interaction is frozen until the Turn's goal is cleared",
+            ),
+            (
+                Control::Validation,
+                self.plan_state.is_some(),
+                "the validation is frozen while the Turn has a plan",
+            ),
+        ];
+        let holding = rules.into_iter().filter(|&(_, holds, _)| holds);
+        holding.map(|(control, _, reason)| Freeze { control, turn: self.ordinal, reason }).collect()
+    }
+
+    /// How a Turn ends that its client has left open.
+    pub fn state_if_left(&self) -> TurnState {
+        if self.is_failing { TurnState::Failed } else { TurnState::Abandoned }
+    }
+}
+
+impl Control {
+    pub fn differs(self, a: Selection, b: Selection) -> bool {
+        match self {
+            Self::Profession => a.profession != b.profession,
+            Self::Interaction => a.interaction != b.interaction,
+            Self::Validation => a.validation != b.validation,
+        }
+    }
+}

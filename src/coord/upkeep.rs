@@ -1,0 +1,63 @@
+//! Closes what nobody else will: the leavings of a gateway that has gone, and whatever is overdue.
+
+use super::Coordinator;
+use super::desk::Desk;
+use super::turn::{EndReason, TurnState};
+use super::window::WindowState;
+use crate::clock;
+use crate::config::Config;
+use crate::store::{StoreError, Tx};
+
+const TURNS_AT_ONCE: u32 = 1000;
+
+impl Coordinator {
+    /// Other gateways' Turns and windows are left alone.
+    pub async fn recover(&self, gateway: i64) -> Result<(), StoreError> {
+        let config = self.config.get();
+        let recovery = self.store.write(move |tx| {
+            tx.release_all(gateway)?;
+            close_windows(tx, &config, Some(gateway))?;
+            for session in tx.sessions_served_by(gateway)? {
+                let mut desk = Desk::open(tx, &config, clock::now(), &session, None)?;
+                desk.end_turn(TurnState::Failed, Some(EndReason::Restart))?;
+                desk.close()?;
+            }
+            Ok(())
+        });
+        recovery.await
+    }
+
+    pub async fn expire(&self) -> Result<(), StoreError> {
+        let is_quiet = self.store.peek(|tx| {
+            let now = clock::now();
+            Ok::<_, StoreError>(
+                tx.overdue_sessions(now, 1)?.is_empty() && tx.forsaken_windows(now, None)?.is_empty(),
+            )
+        });
+        if is_quiet.await? {
+            return Ok(());
+        }
+        let config = self.config.get();
+        let expiry = self.store.write(move |tx| {
+            close_windows(tx, &config, None)?;
+            for session in tx.overdue_sessions(clock::now(), TURNS_AT_ONCE)? {
+                let mut desk = Desk::open(tx, &config, clock::now(), &session, None)?;
+                desk.give_up_turn(EndReason::Idle)?;
+                desk.close()?;
+            }
+            Ok(())
+        });
+        expiry.await
+    }
+}
+
+fn close_windows(tx: &mut Tx<'_>, config: &Config, departed: Option<i64>) -> Result<(), StoreError> {
+    let now = clock::now();
+    for mut window in tx.forsaken_windows(now, departed)? {
+        let state = if window.expires_at <= now { WindowState::TimedOut } else { WindowState::Restarted };
+        let mut desk = Desk::open(tx, config, now, &window.session_id, None)?;
+        desk.hand_back(&mut window, state)?;
+        desk.close()?;
+    }
+    Ok(())
+}

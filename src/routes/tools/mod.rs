@@ -1,0 +1,33 @@
+//! The model's tools as plain JSON. `mcp` serves the same registry.
+
+pub mod mcp;
+mod registry;
+mod schema;
+
+use axum::extract::{Path, State};
+use serde_json::Value;
+
+use super::App;
+use super::envelope::{Answer, Body, Page, Success, ok};
+use crate::access::Identity;
+use crate::tree::Table;
+use schema::Listing;
+
+/// In the language of `ui.locale`, and otherwise always the same.
+#[utoipa::path(get, path = "/tools", operation_id = "list_tools",
+    responses((status = OK, description = "The tools", body = Success<Page<Listing>>)))]
+pub async fn list(State(app): State<App>) -> Answer<Page<Listing>> {
+    ok(Page::whole(schema::listings(app.gateway.config.get().ui.locale).to_vec()))
+}
+
+/// The body holds the tool's arguments.
+#[utoipa::path(post, path = "/tools/{name}", operation_id = "call_tool", params(("name" = String, Path)), request_body = Object,
+    responses((status = OK, description = "The tool's result", body = Success<Value>)))]
+pub async fn call(
+    State(app): State<App>,
+    who: Identity,
+    Path(name): Path<String>,
+    Body(arguments): Body<Table>,
+) -> Answer<Value> {
+    ok(registry::find(&name)?.call(app, who, arguments).await?)
+}

@@ -1,0 +1,61 @@
+//! Copies a SQLite store into an empty PostgreSQL one.
+
+use std::path::Path;
+
+use rusqlite::ToSql;
+
+use super::database::Database;
+use super::directory::Directory;
+use super::shared::{OVERRIDES, SECRET};
+use super::sql::{Access, Row};
+use super::{StoreError, Tx};
+use crate::config::DatabaseUrl;
+use crate::tree::Table;
+
+/// Reservations are left behind: they belong to requests that have ended.
+const TABLES: [&str; 10] =
+    ["requests", "findings", "totals", "spend", "sessions", "turns", "trace", "windows", "events", "tokens"];
+const ROWS_AT_ONCE: usize = 200;
+
+/// All is copied or nothing. Returns each table's count of rows. Blocks.
+pub fn copy_to_postgres(
+    data_dir: &Path,
+    overrides: &Table,
+    url: &DatabaseUrl,
+) -> Result<Vec<(&'static str, u64)>, StoreError> {
+    let directory = Directory::lock(data_dir)?;
+    if !directory.database().exists() {
+        return Err(StoreError::Missing(directory.database()));
+    }
+    let (source, secret) = (Database::open(&directory, None, 0)?, directory.secret()?);
+    Database::open(&directory, Some(url), 0)?.run(Access::Write, |to| {
+        to.share(SECRET, &secret.0)?;
+        to.share(OVERRIDES, overrides)?;
+        source.run(Access::Read, |from| {
+            TABLES.into_iter().map(|table| Ok((table, copy(table, from, to)?))).collect()
+        })
+    })
+}
+
+fn copy(table: &'static str, from: &mut Tx<'_>, to: &mut Tx<'_>) -> Result<u64, StoreError> {
+    if to.number(&format!("SELECT COUNT(*) FROM {table}"), &[])? > 0 {
+        return Err(StoreError::NotEmpty(table));
+    }
+    let (mut rows, mut copied) = (Vec::new(), 0);
+    from.connection.query(&format!("SELECT * FROM {table}"), &[], &mut |row| {
+        rows.push(row);
+        if rows.len() == ROWS_AT_ONCE {
+            copied += insert(table, &std::mem::take(&mut rows), to)?;
+        }
+        Ok(())
+    })?;
+    Ok(copied + insert(table, &rows, to)?)
+}
+
+fn insert(table: &str, rows: &[Row], to: &mut Tx<'_>) -> Result<u64, StoreError> {
+    let Some(columns) = rows.first().map(|row| row.0.len()) else { return Ok(0) };
+    let values: Vec<&dyn ToSql> = rows.iter().flat_map(|row| &row.0).map(|value| value as _).collect();
+    let places: Vec<_> = (1..=values.len()).map(|number| format!("${number}")).collect();
+    let tuples: Vec<_> = places.chunks(columns).map(|row| format!("({})", row.join(", "))).collect();
+    to.execute(&format!("INSERT INTO {table} VALUES {}", tuples.join(", ")), &values)
+}

@@ -1,0 +1,91 @@
+//! Transactions on whichever engine was chosen.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, watch};
+
+use super::directory::Directory;
+use super::postgres::Postgres;
+use super::sql::{Access, Engine};
+use super::sqlite::Sqlite;
+use super::{StoreError, Tx};
+use crate::config::DatabaseUrl;
+
+/// A stuck database must not use up the blocking threads, which analysis needs too.
+const MAX_READERS: usize = 4;
+const MAX_WRITERS: usize = 2;
+const QUEUE_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Database {
+    engine: Box<dyn Engine>,
+    gateway: i64,
+    readers: Arc<Semaphore>,
+    writers: Arc<Semaphore>,
+    /// Marked whenever this process has committed an event.
+    pub(super) news: watch::Sender<()>,
+}
+
+impl Database {
+    /// Blocks, so call it where the runtime allows that.
+    pub(super) fn open(
+        directory: &Directory,
+        url: Option<&DatabaseUrl>,
+        gateway: i64,
+    ) -> Result<Self, StoreError> {
+        let engine: Result<Box<dyn Engine>, _> = match url {
+            Some(url) => Postgres::open(url.reveal(), Handle::current()).map(|engine| Box::new(engine) as _),
+            None => Sqlite::open(&directory.database()).map(|engine| Box::new(engine) as _),
+        };
+        let place = || url.map_or_else(|| directory.database().display().to_string(), ToString::to_string);
+        Ok(Self {
+            engine: engine.map_err(|error| StoreError::Open { place: place(), error: Box::new(error) })?,
+            gateway,
+            readers: Arc::new(Semaphore::new(MAX_READERS)),
+            writers: Arc::new(Semaphore::new(MAX_WRITERS)),
+            news: watch::Sender::new(()),
+        })
+    }
+
+    /// Commits if `work` succeeds. Blocks.
+    pub(super) fn run<T, E: From<StoreError>>(
+        &self,
+        access: Access,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (mut work, mut outcome) = (Some(work), None);
+        let (mut has_events, mut has_erased_text) = (false, false);
+        let ended = self.engine.transact(access, &mut |connection| {
+            let mut tx = Tx { connection, gateway: self.gateway, has_events, has_erased_text };
+            outcome = work.take().map(|work| work(&mut tx));
+            (has_events, has_erased_text) = (tx.has_events, tx.has_erased_text);
+            matches!(outcome, Some(Ok(_)))
+        });
+        let value = outcome.transpose()?;
+        ended?;
+        if has_erased_text && let Err(error) = self.engine.scrub() {
+            tracing::warn!("a window's text was erased, but may linger in the database's files: {error}");
+        }
+        if has_events {
+            self.news.send_replace(());
+        }
+        value.ok_or(StoreError::Closed.into())
+    }
+
+    /// The same, off the threads that relay.
+    pub(super) async fn offload<T: Send + 'static, E: From<StoreError> + Send + 'static>(
+        self: &Arc<Self>,
+        access: Access,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let queue = Arc::clone(if access == Access::Write { &self.writers } else { &self.readers });
+        let permit = tokio::time::timeout(QUEUE_PATIENCE, queue.acquire_owned()).await;
+        let (permit, database) = (permit.map_err(|_| StoreError::Slow)?, Arc::clone(self));
+        let task = tokio::task::spawn_blocking(move || {
+            let _permit = permit;
+            database.run(access, work)
+        });
+        task.await.map_err(|_| StoreError::Closed)?
+    }
+}

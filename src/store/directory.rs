@@ -1,0 +1,86 @@
+//! The data directory: its secret, and the lock files that tell which gateways are running.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, Write as _};
+use std::os::unix::fs::DirBuilderExt as _;
+use std::path::{Path, PathBuf};
+
+use super::StoreError;
+use crate::digest::Secret;
+
+const GATEWAYS: &str = "gateways";
+
+/// The directory, locked against other processes that are starting.
+pub struct Directory {
+    pub path: PathBuf,
+    _lock: File,
+}
+
+/// A gateway's process. The system releases its lock however it ends.
+pub struct Presence {
+    pub id: i64,
+    _lock: File,
+}
+
+/// A gateway that has ended, and may have left something open.
+pub struct Departed {
+    pub id: i64,
+    path: PathBuf,
+}
+
+impl Directory {
+    pub fn lock(path: &Path) -> Result<Self, StoreError> {
+        let lock = || {
+            DirBuilder::new().mode(0o700).recursive(true).create(path.join(GATEWAYS))?;
+            let lock = File::create(path.join("start.lock"))?;
+            lock.lock().map(|()| lock)
+        };
+        Ok(Self { path: path.to_owned(), _lock: lock().map_err(unwritable(path))? })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.path.join("warmgate.db")
+    }
+
+    pub fn secret(&self) -> Result<Secret, StoreError> {
+        let path = self.path.join("secret");
+        let read = || {
+            if !path.exists() {
+                // A temporary file is readable by its owner alone, and gets its name only when whole.
+                let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+                file.write_all(&Secret::random()?.0)?;
+                file.as_file().sync_all()?;
+                file.persist(&path)?;
+            }
+            fs::read(&path)
+        };
+        let key = read().map_err(unwritable(&self.path))?;
+        key.try_into().map(Secret).map_err(|_| StoreError::Secret(path))
+    }
+
+    pub fn enter(&self) -> Result<(Presence, Vec<Departed>), StoreError> {
+        let folder = self.path.join(GATEWAYS);
+        let enter = || {
+            let departed = fs::read_dir(&folder)?.flatten().filter_map(|entry| {
+                File::open(entry.path()).ok()?.try_lock().ok()?;
+                Some(Departed { id: entry.file_name().to_str()?.parse().ok()?, path: entry.path() })
+            });
+            let departed = departed.collect();
+            let id = (getrandom::u64()? >> 1).cast_signed();
+            let lock = File::create(folder.join(id.to_string()))?;
+            lock.lock().map(|()| (Presence { id, _lock: lock }, departed))
+        };
+        enter().map_err(unwritable(&self.path))
+    }
+}
+
+impl Departed {
+    pub fn forget(self) {
+        // If the file stays, the next start only finds nothing to close.
+        let _ = fs::remove_file(self.path);
+    }
+}
+
+fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> StoreError {
+    move |error| StoreError::Directory { path: path.to_owned(), error }
+}

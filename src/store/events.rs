@@ -1,0 +1,42 @@
+//! The numbered events. Writers run one at a time, so numbers have no gaps and appear in order.
+
+use rusqlite::params;
+
+use super::sql::signed;
+use super::{StoreError, Tx};
+use crate::coord::Event;
+
+/// A reader that falls further behind than this has to take a new baseline.
+const KEPT: u64 = 10_000;
+const TRIM_EVERY: u64 = 256;
+
+impl Tx<'_> {
+    pub fn last_event(&mut self) -> Result<u64, StoreError> {
+        self.number("SELECT seq FROM events ORDER BY seq DESC LIMIT 1", &[])
+    }
+
+    /// Each with the access token whose session it is about.
+    pub fn events_after(&mut self, seq: u64, limit: u32) -> Result<Vec<(Event, Option<String>)>, StoreError> {
+        let query = "SELECT event, token FROM events WHERE seq > $1 ORDER BY seq LIMIT $2";
+        self.rows(query, params![signed(seq), limit], |row| Ok((row.json(0)?, row.get(1)?)))
+    }
+
+    /// Gives each event its number.
+    pub fn add_events(&mut self, events: Vec<Event>, token: Option<&str>) -> Result<(), StoreError> {
+        if events.is_empty() {
+            return Ok(());
+        }
+        self.has_events = true;
+        for (seq, event) in (self.last_event()? + 1..).zip(events) {
+            let json = serde_json::to_string(&Event { seq, ..event })?;
+            self.execute("INSERT INTO events VALUES ($1, $2, $3)", params![signed(seq), token, json])?;
+            if seq % TRIM_EVERY == 0 {
+                self.execute(
+                    "DELETE FROM events WHERE seq <= $1",
+                    params![signed(seq.saturating_sub(KEPT))],
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

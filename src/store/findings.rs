@@ -1,0 +1,147 @@
+//! Churn verdicts, summed by the hour.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::ledger::HOUR;
+use super::sql::{matching, micros, signed};
+use super::{Entry, StoreError, Tx};
+use crate::proxy::{Findings, Record, Tally};
+
+#[derive(Clone, Default)]
+pub struct Filter {
+    pub session_id: Option<String>,
+    pub token: Option<String>,
+    pub model: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl Tx<'_> {
+    /// Whole hours come from their sums. Only a session, or the ends of a period, are read by request.
+    pub fn findings(&mut self, filter: &Filter) -> Result<Findings, StoreError> {
+        let since = filter.since.map_or(0, |time| micros(time).max(0));
+        let until = filter.until.map_or(i64::MAX, |time| micros(time).max(0));
+        let hours = (since + HOUR - 1) / HOUR..until / HOUR;
+        let mut findings = Findings::default();
+        if filter.session_id.is_some() || hours.is_empty() {
+            self.sum_requests(filter, since..until, &mut findings)?;
+        } else {
+            self.sum_requests(filter, since..hours.start * HOUR, &mut findings)?;
+            self.sum_hours(filter, &hours, &mut findings)?;
+            self.sum_requests(filter, hours.end * HOUR..until, &mut findings)?;
+        }
+        Ok(findings)
+    }
+
+    fn sum_requests(
+        &mut self,
+        filter: &Filter,
+        ids: Range<i64>,
+        findings: &mut Findings,
+    ) -> Result<(), StoreError> {
+        let (session, token) = (filter.session_id.as_deref(), filter.token.as_deref());
+        let (of_session, of_token) = (matching("session_id", 3, session), matching("token", 4, token));
+        let query = format!(
+            "SELECT record FROM requests WHERE id >= $1 AND id < $2 AND {of_session} AND {of_token} ORDER BY id"
+        );
+        self.connection.query(&query, params![ids.start, ids.end, session, token], &mut |row| {
+            let record: Record = row.json(0)?;
+            if let Some(churn) =
+                record.churn.filter(|_| filter.model.is_none() || filter.model == record.model)
+            {
+                findings.add(Tally::of(record.id, &churn));
+            }
+            Ok(())
+        })
+    }
+
+    fn sum_hours(
+        &mut self,
+        filter: &Filter,
+        hours: &Range<i64>,
+        findings: &mut Findings,
+    ) -> Result<(), StoreError> {
+        let query = "SELECT MIN(cause), MIN(location), CAST(SUM(requests) AS BIGINT), CAST(SUM(avoidable_tokens) AS BIGINT),
+                            SUM(avoidable_cost), CAST(SUM(predicted) AS BIGINT), CAST(SUM(repairable) AS BIGINT),
+                            CAST(SUM(repaired) AS BIGINT), MAX(last_request_id)
+                     FROM findings
+                     WHERE hour >= $1 AND hour < $2 AND model = COALESCE($3, model) AND token = COALESCE($4, token)
+                     GROUP BY habit";
+        self.connection.query(
+            query,
+            params![hours.start, hours.end, filter.model, filter.token],
+            &mut |row| {
+                findings.add(Tally {
+                    cause: row.json(0)?,
+                    location: row.json(1)?,
+                    requests: row.count(2)?,
+                    avoidable_tokens: row.count(3)?,
+                    avoidable_cost: row.get(4)?,
+                    predicted_requests: row.count(5)?,
+                    repairable_requests: row.count(6)?,
+                    repaired_requests: row.count(7)?,
+                    last_request_id: row.count(8)?,
+                });
+                Ok(())
+            },
+        )
+    }
+
+    pub(super) fn add_findings(&mut self, entries: &[&Entry]) -> Result<(), StoreError> {
+        let mut groups: HashMap<(i64, &str, &str), Findings> = HashMap::new();
+        for Entry { record, .. } in entries {
+            if let Some(churn) = &record.churn {
+                let [model, token] =
+                    [&record.model, &record.token].map(|name| name.as_deref().unwrap_or_default());
+                groups
+                    .entry((signed(record.id) / HOUR, model, token))
+                    .or_default()
+                    .add(Tally::of(record.id, churn));
+            }
+        }
+        for (group, findings) in &groups {
+            findings.tallies().try_for_each(|(habit, tally)| self.add_to_hour(*group, habit, tally))?;
+        }
+        Ok(())
+    }
+
+    fn add_to_hour(
+        &mut self,
+        (hour, model, token): (i64, &str, &str),
+        habit: &str,
+        tally: &Tally,
+    ) -> Result<(), StoreError> {
+        self.execute(
+            "INSERT INTO findings VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)
+             ON CONFLICT (hour, model, token, habit) DO UPDATE SET
+                 requests = findings.requests + excluded.requests,
+                 avoidable_tokens = findings.avoidable_tokens + excluded.avoidable_tokens,
+                 avoidable_cost = COALESCE(findings.avoidable_cost + excluded.avoidable_cost,
+                                           findings.avoidable_cost, excluded.avoidable_cost),
+                 predicted = findings.predicted + excluded.predicted,
+                 repairable = findings.repairable + excluded.repairable,
+                 repaired = findings.repaired + excluded.repaired,
+                 last_request_id = excluded.last_request_id",
+            params![
+                hour,
+                model,
+                token,
+                habit,
+                serde_json::to_string(&tally.cause)?,
+                serde_json::to_string(&tally.location)?,
+                signed(tally.requests),
+                signed(tally.avoidable_tokens),
+                tally.avoidable_cost,
+                signed(tally.predicted_requests),
+                signed(tally.repairable_requests),
+                signed(tally.repaired_requests),
+                signed(tally.last_request_id),
+            ],
+        )?;
+        Ok(())
+    }
+}

@@ -1,0 +1,213 @@
+//! The store on a PostgreSQL server, which several gateways can share.
+
+use std::error::Error;
+use std::time::Duration;
+
+use bytes::BytesMut;
+use deadpool_postgres::{Manager, Object, Pool};
+use futures_util::TryStreamExt as _;
+use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+use tokio::runtime::Handle;
+use tokio_postgres::NoTls;
+use tokio_postgres::config::SslMode;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use super::StoreError;
+use super::schema::{self, Guard};
+use super::sql::{Access, Connection, Engine, Params, Row};
+
+const POOL_SIZE: usize = 12;
+/// For each exchange with the server, which may have vanished without closing the connection.
+const PATIENCE: Duration = Duration::from_secs(10);
+const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
+/// One writer at a time, as in SQLite. The timeouts free the lock from a gateway that hangs while it holds it.
+const BEGIN_WRITE: &str =
+    "BEGIN; SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '10s';
+                           SELECT pg_advisory_xact_lock(hashtext('warmgate'), hashtext(current_schema()))";
+
+pub struct Postgres {
+    pool: Pool,
+    runtime: Handle,
+}
+
+/// A connection that goes back to the pool only if its transaction came to an end.
+struct Lease<'a> {
+    client: Option<Object>,
+    runtime: &'a Handle,
+    is_settled: bool,
+}
+
+#[derive(Debug)]
+struct Parameter<'a>(ToSqlOutput<'a>);
+
+impl Postgres {
+    /// Like every call here, this blocks, and `runtime` has to be driven by other threads.
+    pub fn open(url: &str, runtime: Handle) -> Result<Self, StoreError> {
+        let mut config: tokio_postgres::Config =
+            url.replace("sslmode=verify-full", "sslmode=require").parse()?;
+        config.application_name(env!("CARGO_PKG_NAME"));
+        // TLS always verifies the server. Were it tried unasked, a server's self-signed default would fail.
+        let manager = if config.get_ssl_mode() == SslMode::Require {
+            let (tls, _) = MakeRustlsConnect::with_native_certs().map_err(|_| {
+                StoreError::Server("this system has no certificates to verify it with".into())
+            })?;
+            Manager::new(config, tls)
+        } else {
+            Manager::new(config, NoTls)
+        };
+        let pool = Pool::builder(manager).max_size(POOL_SIZE).build().map_err(|error| failure(&error))?;
+        let postgres = Self { pool, runtime };
+        postgres.migrate()?;
+        Ok(postgres)
+    }
+
+    fn migrate(&self) -> Result<(), StoreError> {
+        let mut lease = self.begin(BEGIN_WRITE)?;
+        lease.script("CREATE TABLE IF NOT EXISTS schema_version (version BIGINT NOT NULL)")?;
+        let mut version = 0;
+        lease.query("SELECT version FROM schema_version", &[], &mut |row| {
+            row.count(0).map(|found| version = found)
+        })?;
+        if version as usize != schema::VERSION {
+            schema::migrate(&mut lease, version as usize, trigger)?;
+            lease.script(&format!(
+                "DELETE FROM schema_version; INSERT INTO schema_version VALUES ({})",
+                schema::VERSION
+            ))?;
+        }
+        lease.end("COMMIT")
+    }
+
+    fn begin(&self, statement: &str) -> Result<Lease<'_>, StoreError> {
+        let client = wait(&self.runtime, self.pool.get())?;
+        let mut lease = Lease { client: Some(client), runtime: &self.runtime, is_settled: false };
+        lease.script(statement)?;
+        Ok(lease)
+    }
+}
+
+impl Engine for Postgres {
+    fn transact(
+        &self,
+        access: Access,
+        work: &mut dyn FnMut(&mut dyn Connection) -> bool,
+    ) -> Result<(), StoreError> {
+        let mut lease = self.begin(if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ })?;
+        let statement = if work(&mut lease) { "COMMIT" } else { "ROLLBACK" };
+        lease.end(statement)
+    }
+
+    /// Frees the rows' old versions. The server's own log and backups are beyond a client's reach.
+    fn scrub(&self) -> Result<(), StoreError> {
+        let client = wait(&self.runtime, self.pool.get())?;
+        wait(&self.runtime, client.batch_execute("VACUUM (SKIP_LOCKED) windows"))
+    }
+}
+
+impl Lease<'_> {
+    fn client(&self) -> Result<&Object, StoreError> {
+        self.client.as_ref().ok_or(StoreError::Closed)
+    }
+
+    fn end(mut self, statement: &str) -> Result<(), StoreError> {
+        self.script(statement)?;
+        self.is_settled = true;
+        Ok(())
+    }
+}
+
+impl Drop for Lease<'_> {
+    fn drop(&mut self) {
+        if !self.is_settled {
+            drop(self.client.take().map(Object::take));
+        }
+    }
+}
+
+impl Connection for Lease<'_> {
+    fn script(&mut self, sql: &str) -> Result<(), StoreError> {
+        wait(self.runtime, self.client()?.batch_execute(sql))
+    }
+
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
+        let (client, params) = (self.client()?, parameters(params)?);
+        wait(self.runtime, async { client.execute_raw(&client.prepare_cached(sql).await?, params).await })
+    }
+
+    fn query(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        each: &mut dyn FnMut(Row) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let (client, params) = (self.client()?, parameters(params)?);
+        let rows = async { client.query_raw(&client.prepare_cached(sql).await?, params).await };
+        let mut rows = std::pin::pin!(wait(self.runtime, rows)?);
+        while let Some(row) = wait(self.runtime, rows.try_next())? {
+            let value = |(index, column): (usize, &tokio_postgres::Column)| match *column.type_() {
+                Type::INT8 => row.try_get::<_, Option<i64>>(index).map(Value::from),
+                Type::FLOAT8 => row.try_get::<_, Option<f64>>(index).map(Value::from),
+                _ => row.try_get::<_, Option<String>>(index).map(Value::from),
+            };
+            each(Row(row.columns().iter().enumerate().map(value).collect::<Result<_, _>>()?))?;
+        }
+        Ok(())
+    }
+}
+
+impl ToSql for Parameter<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+        let value = match &self.0 {
+            ToSqlOutput::Borrowed(value) => *value,
+            ToSqlOutput::Owned(value) => value.into(),
+            _ => return Err("not a plain value".into()),
+        };
+        match value {
+            ValueRef::Null => Ok(IsNull::Yes),
+            ValueRef::Integer(number) => number.to_sql_checked(kind, out),
+            ValueRef::Real(number) => number.to_sql_checked(kind, out),
+            // The server refuses NUL in text, and one client's name must not cost a whole batch.
+            text => text.as_str()?.replace('\0', "\u{FFFD}").to_sql_checked(kind, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        failure(&error)
+    }
+}
+
+fn parameters(params: Params<'_>) -> Result<Vec<Parameter<'_>>, StoreError> {
+    params.iter().map(|value| Ok(Parameter(rusqlite::ToSql::to_sql(*value)?))).collect()
+}
+
+fn wait<T, E: Error>(
+    runtime: &Handle,
+    exchange: impl Future<Output = Result<T, E>>,
+) -> Result<T, StoreError> {
+    let outcome = runtime.block_on(async { tokio::time::timeout(PATIENCE, exchange).await });
+    outcome.map_err(|_| StoreError::Slow)?.map_err(|error| failure(&error))
+}
+
+/// Only the first line of the root cause: the server's further lines can quote a row.
+fn failure(error: &dyn Error) -> StoreError {
+    let root_cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
+    let text = root_cause.map_or_else(|| error.to_string(), ToString::to_string);
+    StoreError::Server(text.lines().next().unwrap_or_default().to_owned())
+}
+
+fn trigger(Guard { name, before, when, message }: &Guard) -> String {
+    format!(
+        "CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql AS $$
+         BEGIN IF {when} THEN RAISE EXCEPTION '{message}'; END IF; RETURN COALESCE(NEW, OLD); END $$;
+         CREATE TRIGGER {name} BEFORE {before} FOR EACH ROW EXECUTE FUNCTION {name}()"
+    )
+}

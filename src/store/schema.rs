@@ -1,0 +1,77 @@
+//! The migrations. Both databases run the same ones, and differ only in how they spell a trigger.
+
+use super::StoreError;
+use super::sql::Connection;
+
+pub struct Migration {
+    script: &'static str,
+    guards: &'static [Guard],
+}
+
+/// A change that the database itself refuses, whoever asks for it.
+pub struct Guard {
+    pub name: &'static str,
+    /// Such as `UPDATE ON turns`.
+    pub before: &'static str,
+    pub when: &'static str,
+    pub message: &'static str,
+}
+
+/// A released migration is never edited. A change to the schema is a new one at the end.
+const MIGRATIONS: &[Migration] = &[Migration {
+    script: include_str!("migrations/001-first.sql"),
+    guards: &[
+        Guard {
+            name: "turn_keeps_its_profession",
+            before: "UPDATE ON turns",
+            when: "NEW.profession <> OLD.profession OR NEW.session_id <> OLD.session_id OR NEW.ordinal <> OLD.ordinal",
+            message: "the profession of a Turn is locked",
+        },
+        Guard {
+            name: "ended_turn_is_final",
+            before: "UPDATE ON turns",
+            when: "OLD.state <> 'open'",
+            message: "a Turn that has ended is final",
+        },
+        Guard {
+            name: "open_turn_stays",
+            before: "DELETE ON turns",
+            when: "OLD.state = 'open'",
+            message: "an open Turn holds its lock until it ends",
+        },
+        Guard {
+            name: "session_keeps_its_profession",
+            before: "UPDATE ON sessions",
+            when: "NEW.profession IS DISTINCT FROM OLD.profession AND EXISTS (SELECT 1 FROM turns WHERE
+                   session_id = OLD.id AND state = 'open' AND turns.profession IS DISTINCT FROM NEW.profession)",
+            message: "the profession is locked while a Turn is open",
+        },
+        Guard {
+            name: "trace_is_not_edited",
+            before: "UPDATE ON trace",
+            when: "TRUE",
+            message: "the trace is append-only",
+        },
+        Guard {
+            name: "trace_lasts_as_long_as_its_turn",
+            before: "DELETE ON trace",
+            when: "EXISTS (SELECT 1 FROM turns WHERE session_id = OLD.session_id AND ordinal = OLD.ordinal)",
+            message: "the trace is append-only",
+        },
+    ],
+}];
+
+pub const VERSION: usize = MIGRATIONS.len();
+
+/// Brings a schema of `version` up to [`VERSION`], within the caller's transaction.
+pub fn migrate(
+    connection: &mut dyn Connection,
+    version: usize,
+    trigger: fn(&Guard) -> String,
+) -> Result<(), StoreError> {
+    for migration in MIGRATIONS.get(version..).ok_or(StoreError::Newer)? {
+        connection.script(migration.script)?;
+        migration.guards.iter().try_for_each(|guard| connection.script(&trigger(guard)))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! Sessions and their lineage.
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::sql::{Row, matching, micros};
+use super::{StoreError, Tx};
+use crate::coord::{Counts, Descendants, Session};
+use crate::proxy::label;
+
+pub struct SessionFilter {
+    pub parent_id: Option<String>,
+    pub token: Option<String>,
+    /// Only sessions that last changed before this.
+    pub before: Option<Timestamp>,
+    pub limit: u32,
+}
+
+impl Tx<'_> {
+    pub fn session(&mut self, id: &str) -> Result<Option<Session>, StoreError> {
+        Ok(self.rows("SELECT detail, profession FROM sessions WHERE id = $1", params![id], session)?.pop())
+    }
+
+    /// The one that changed last comes first.
+    pub fn session_ids(&mut self, filter: &SessionFilter) -> Result<Vec<String>, StoreError> {
+        let (parent, token) = (filter.parent_id.as_deref(), filter.token.as_deref());
+        let (of_parent, of_token) = (matching("parent_id", 1, parent), matching("token", 2, token));
+        let query = format!(
+            "SELECT id FROM sessions WHERE {of_parent} AND {of_token} AND updated < $3
+             ORDER BY updated DESC LIMIT $4"
+        );
+        self.rows(
+            &query,
+            params![parent, token, filter.before.map_or(i64::MAX, micros), filter.limit],
+            |row| row.get(0),
+        )
+    }
+
+    pub fn save_session(&mut self, session: &Session) -> Result<(), StoreError> {
+        let profession = session.choice.profession.as_ref().map(label);
+        let Session { id, token, parent_id, .. } = session;
+        self.execute(
+            "INSERT INTO sessions VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO UPDATE SET
+             parent_id = excluded.parent_id, profession = excluded.profession, updated = excluded.updated,
+             detail = excluded.detail",
+            params![
+                id,
+                token,
+                parent_id,
+                profession,
+                micros(session.updated_at),
+                serde_json::to_string(session)?
+            ],
+        )
+        .map(drop)
+    }
+
+    /// UNION visits each session once, so a cycle is harmless.
+    pub fn descendants(&mut self, session: &Session) -> Result<Descendants, StoreError> {
+        let query = "WITH RECURSIVE below (id) AS (
+                         SELECT CAST($1 AS TEXT)
+                         UNION SELECT sessions.id FROM sessions JOIN below ON parent_id = below.id
+                               WHERE token IS NOT DISTINCT FROM $2)
+                     SELECT COUNT(*), COUNT(state) FROM below
+                     LEFT JOIN turns ON session_id = below.id AND state = 'open' WHERE below.id <> $1";
+        let counts = |row: &Row| Ok(Descendants { total: row.count(0)?, running: row.count(1)? });
+        Ok(self.rows(query, params![session.id, session.token], counts)?.pop().unwrap_or_default())
+    }
+
+    pub fn counts(&mut self, token: Option<&str>) -> Result<Counts, StoreError> {
+        let of_token = matching("token", 1, token);
+        let mut count =
+            |rows: &str| self.number(&format!("SELECT COUNT(*) FROM {rows} {of_token}"), params![token]);
+        Ok(Counts {
+            sessions: count("sessions WHERE")?,
+            open_turns: count("turns JOIN sessions ON sessions.id = session_id WHERE state = 'open' AND")?,
+            pending_windows: count(
+                "windows JOIN sessions ON sessions.id = session_id WHERE text IS NOT NULL AND state = 'pending' AND",
+            )?,
+        })
+    }
+}
+
+/// The guarded column is the truth.
+fn session(row: &Row) -> Result<Session, StoreError> {
+    let mut session: Session = row.json(0)?;
+    session.choice.profession = row.variant(1)?;
+    Ok(session)
+}

@@ -1,0 +1,61 @@
+//! What a lone gateway keeps in files, and gateways on one server have to share.
+
+use std::sync::Arc;
+
+use rusqlite::params;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::database::Database;
+use super::sql::Access;
+use super::{StoreError, Tx};
+use crate::config::{ConfigError, Shelf};
+use crate::digest::Secret;
+use crate::tree::Table;
+
+pub const SECRET: &str = "secret";
+pub const OVERRIDES: &str = "overrides";
+
+impl Tx<'_> {
+    pub(super) fn secret(&mut self) -> Result<Secret, StoreError> {
+        if let Some(key) = self.shared(SECRET)? {
+            return Ok(Secret(key));
+        }
+        let secret = Secret::random().map_err(|error| StoreError::Value(error.to_string()))?;
+        self.share(SECRET, &secret.0)?;
+        Ok(secret)
+    }
+
+    pub(super) fn share(&mut self, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
+        let query =
+            "INSERT INTO shared VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+        self.execute(query, params![name, serde_json::to_string(value)?]).map(drop)
+    }
+
+    fn shared<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, StoreError> {
+        Ok(self.documents("SELECT value FROM shared WHERE name = $1", params![name])?.pop())
+    }
+}
+
+impl Shelf for Arc<Database> {
+    fn name(&self) -> String {
+        "the database".into()
+    }
+
+    fn load(&self) -> Result<Table, ConfigError> {
+        self.run(Access::Read, |tx| Ok(tx.shared(OVERRIDES)?.unwrap_or_default()))
+    }
+
+    fn update(&self, change: &mut dyn FnMut(Table) -> Result<Table, ConfigError>) -> Result<(), ConfigError> {
+        self.run(Access::Write, |tx| {
+            let changed = change(tx.shared(OVERRIDES)?.unwrap_or_default())?;
+            Ok(tx.share(OVERRIDES, &changed)?)
+        })
+    }
+}
+
+impl From<StoreError> for ConfigError {
+    fn from(error: StoreError) -> Self {
+        Self::Shelf(error.to_string())
+    }
+}

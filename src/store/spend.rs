@@ -1,0 +1,95 @@
+//! What each account has spent, and what requests in flight have set aside.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::sql::{micros, signed};
+use super::{Entry, StoreError, Tx};
+use crate::governor::budget::{Account, AccountNames, Amount, Need};
+
+/// Past this many accounts, an outage costs the charges of further ones.
+const MAX_OWED: usize = 65_536;
+
+/// Charges that are not stored yet. Unlike records, they are kept until the database takes them.
+#[derive(Default)]
+pub struct Owed {
+    /// By account, with the latest request.
+    charges: HashMap<String, (Amount, u64)>,
+    settled_requests: Vec<u64>,
+}
+
+impl Owed {
+    pub fn add(&mut self, entry: &Entry) {
+        if entry.is_budgeted && self.settled_requests.len() < MAX_OWED {
+            self.settled_requests.push(entry.record.id);
+        }
+        let Some((accounts, amount)) = &entry.charge else { return };
+        for account in accounts.iter().flatten() {
+            if self.charges.len() < MAX_OWED || self.charges.contains_key(account) {
+                let (sum, last_id) = self.charges.entry(account.clone()).or_default();
+                sum.add(*amount);
+                *last_id = entry.record.id;
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.charges.is_empty() && self.settled_requests.is_empty()
+    }
+}
+
+impl Tx<'_> {
+    pub fn account(&mut self, name: &str, now: Timestamp) -> Result<Account, StoreError> {
+        let spent = self.rows("SELECT tokens, cost FROM spend WHERE account = $1", params![name], |row| {
+            Ok(Amount { tokens: row.count(0)?, cost: row.get(1)? })
+        })?;
+        let needs = self.documents(
+            "SELECT need FROM reservations WHERE account = $1 AND deadline > $2",
+            params![name, micros(now)],
+        )?;
+        Ok(Account { spent: spent.first().copied().unwrap_or_default(), needs })
+    }
+
+    pub fn reserve(
+        &mut self,
+        request: u64,
+        accounts: &AccountNames,
+        need: Need,
+        until: Timestamp,
+    ) -> Result<(), StoreError> {
+        let (gateway, need) = (self.gateway, serde_json::to_string(&need)?);
+        for account in accounts.iter().flatten() {
+            let values = params![gateway, signed(request), account, need, micros(until)];
+            self.execute("INSERT INTO reservations VALUES ($1, $2, $3, $4, $5)", values)?;
+        }
+        Ok(())
+    }
+
+    pub fn renew(&mut self, request: u64, until: Timestamp) -> Result<(), StoreError> {
+        let query = "UPDATE reservations SET deadline = $1 WHERE gateway = $2 AND request_id = $3";
+        self.execute(query, params![micros(until), { self.gateway }, signed(request)]).map(drop)
+    }
+
+    pub fn release_all(&mut self, gateway: i64) -> Result<(), StoreError> {
+        self.execute("DELETE FROM reservations WHERE gateway = $1", params![gateway]).map(drop)
+    }
+
+    /// A charge and the end of its reservation are one change, so no reader counts both or neither.
+    pub(super) fn pay(&mut self, owed: &Owed) -> Result<(), StoreError> {
+        for &request in &owed.settled_requests {
+            let query = "DELETE FROM reservations WHERE gateway = $1 AND request_id = $2";
+            self.execute(query, params![{ self.gateway }, signed(request)])?;
+        }
+        for (account, (amount, last_id)) in &owed.charges {
+            self.execute(
+                "INSERT INTO spend VALUES ($1, $2, $3, $4) ON CONFLICT (account) DO UPDATE SET
+                 tokens = spend.tokens + excluded.tokens, cost = spend.cost + excluded.cost,
+                 last_request_id = excluded.last_request_id",
+                params![account, signed(amount.tokens), amount.cost, signed(*last_id)],
+            )?;
+        }
+        Ok(())
+    }
+}

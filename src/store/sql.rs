@@ -1,0 +1,122 @@
+//! The little that a query needs of a database, so that each query is written once.
+//!
+//! Parameters are `$1`, `$2` and so on. Values have SQLite's types, which PostgreSQL has too.
+
+use jiff::Timestamp;
+use rusqlite::ToSql;
+use rusqlite::types::{FromSql, Value};
+use serde::de::DeserializeOwned;
+
+use super::StoreError;
+
+pub type Params<'a> = &'a [&'a dyn ToSql];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Sees one moment's state.
+    Read,
+    /// Runs alone, among the writers of every gateway.
+    Write,
+}
+
+pub trait Engine: Send + Sync {
+    /// Runs `work` in a transaction, which is committed if it returns true.
+    fn transact(
+        &self,
+        access: Access,
+        work: &mut dyn FnMut(&mut dyn Connection) -> bool,
+    ) -> Result<(), StoreError>;
+
+    /// Clears erased text from the places where the engine would otherwise keep it.
+    fn scrub(&self) -> Result<(), StoreError>;
+}
+
+pub trait Connection {
+    fn script(&mut self, sql: &str) -> Result<(), StoreError>;
+
+    /// Returns how many rows changed.
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError>;
+
+    fn query(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        each: &mut dyn FnMut(Row) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError>;
+}
+
+pub struct Row(pub Vec<Value>);
+
+/// A transaction. The other files of the store add its methods, one for each query.
+pub struct Tx<'a> {
+    pub(super) connection: &'a mut dyn Connection,
+    /// The process that runs it.
+    pub(super) gateway: i64,
+    pub(super) has_events: bool,
+    pub(super) has_erased_text: bool,
+}
+
+impl Row {
+    pub fn get<T: FromSql>(&self, column: usize) -> Result<T, StoreError> {
+        let value = self.0.get(column).unwrap_or(&Value::Null);
+        T::column_result(value.into()).map_err(|error| StoreError::Value(error.to_string()))
+    }
+
+    pub fn count(&self, column: usize) -> Result<u64, StoreError> {
+        Ok(self.get::<i64>(column)?.try_into().unwrap_or(0))
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, column: usize) -> Result<T, StoreError> {
+        Ok(serde_json::from_str(&self.get::<String>(column)?)?)
+    }
+
+    /// A unit variant that is stored by its name, or null.
+    pub fn variant<T: DeserializeOwned>(&self, column: usize) -> Result<T, StoreError> {
+        Ok(serde_json::from_value(self.get::<Option<String>>(column)?.into())?)
+    }
+}
+
+impl Tx<'_> {
+    pub(super) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
+        self.connection.execute(sql, params)
+    }
+
+    pub(super) fn rows<T>(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        read: impl Fn(&Row) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        let mut items = Vec::new();
+        self.connection.query(sql, params, &mut |row| read(&row).map(|item| items.push(item)))?;
+        Ok(items)
+    }
+
+    /// The rows of a query that selects one column of JSON.
+    pub(super) fn documents<T: DeserializeOwned>(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+    ) -> Result<Vec<T>, StoreError> {
+        self.rows(sql, params, |row| row.json(0))
+    }
+
+    /// The number that a query selects, or 0 if it has no row.
+    pub(super) fn number(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
+        Ok(self.rows(sql, params, |row| row.count(0))?.pop().unwrap_or(0))
+    }
+}
+
+pub fn signed(number: u64) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+pub fn micros(time: Timestamp) -> i64 {
+    time.as_microsecond()
+}
+
+/// The condition that `column` equals parameter `number`, or no condition where there is no value.
+/// Unlike a test for null in the query itself, it leaves the planner free to use an index.
+pub fn matching(column: &str, number: u8, value: Option<&str>) -> String {
+    if value.is_some() { format!("{column} = ${number}") } else { format!("CAST(${number} AS TEXT) IS NULL") }
+}

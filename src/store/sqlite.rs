@@ -1,0 +1,118 @@
+//! The store in one file of the data directory.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::StoreError;
+use super::schema::{self, Guard};
+use super::sql::{Access, Connection, Engine, Params, Row};
+
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+
+pub struct Sqlite {
+    path: PathBuf,
+    writer: Mutex<rusqlite::Connection>,
+    idle_readers: Mutex<Vec<rusqlite::Connection>>,
+}
+
+impl Sqlite {
+    pub fn open(path: &Path) -> Result<Self, StoreError> {
+        let mut writer = connect(path)?;
+        let version: u32 = writer.pragma_query_value(None, "user_version", |row| row.get(0))?;
+        if version as usize > schema::VERSION {
+            return Err(StoreError::Newer);
+        }
+        // With a write-ahead log, NORMAL survives a killed process. A power cut can lose the last commits.
+        writer.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON",
+        )?;
+        if (version as usize) < schema::VERSION {
+            writer.execute_batch("BEGIN IMMEDIATE")?;
+            schema::migrate(&mut writer, version as usize, trigger)?;
+            writer.execute_batch(&format!("PRAGMA user_version = {}; COMMIT", schema::VERSION))?;
+        }
+        Ok(Self { path: path.to_owned(), writer: Mutex::new(writer), idle_readers: Mutex::default() })
+    }
+}
+
+impl Engine for Sqlite {
+    fn transact(
+        &self,
+        access: Access,
+        work: &mut dyn FnMut(&mut dyn Connection) -> bool,
+    ) -> Result<(), StoreError> {
+        if access == Access::Write {
+            return run(&mut self.writer.lock(), "BEGIN IMMEDIATE", work);
+        }
+        let idle = self.idle_readers.lock().pop();
+        let mut reader = idle.map_or_else(|| connect(&self.path), Ok)?;
+        run(&mut reader, "BEGIN", work)?;
+        self.idle_readers.lock().push(reader);
+        Ok(())
+    }
+
+    /// `secure_delete` has zeroed the text in the database, but earlier pages are still in the log.
+    fn scrub(&self) -> Result<(), StoreError> {
+        Ok(self.writer.lock().execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?)
+    }
+}
+
+impl Connection for rusqlite::Connection {
+    fn script(&mut self, sql: &str) -> Result<(), StoreError> {
+        Ok(self.execute_batch(sql)?)
+    }
+
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
+        Ok(self.prepare_cached(&numbered(sql))?.execute(params)? as u64)
+    }
+
+    fn query(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        each: &mut dyn FnMut(Row) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
+        let mut statement = self.prepare_cached(&numbered(sql))?;
+        let columns = statement.column_count();
+        let mut rows = statement.query(params)?;
+        while let Some(row) = rows.next()? {
+            each(Row((0..columns).map(|column| row.get(column)).collect::<Result<_, _>>()?))?;
+        }
+        Ok(())
+    }
+}
+
+fn connect(path: &Path) -> Result<rusqlite::Connection, StoreError> {
+    let connection = rusqlite::Connection::open(path)?;
+    connection.busy_timeout(LOCK_PATIENCE)?;
+    connection.set_prepared_statement_cache_capacity(64);
+    Ok(connection)
+}
+
+fn run(
+    connection: &mut rusqlite::Connection,
+    begin: &str,
+    work: &mut dyn FnMut(&mut dyn Connection) -> bool,
+) -> Result<(), StoreError> {
+    // A panic, or a rollback that failed, may have left a transaction open.
+    roll_back(connection)?;
+    Connection::execute(connection, begin, &[])?;
+    let committed =
+        if work(connection) { Connection::execute(connection, "COMMIT", &[]).map(drop) } else { Ok(()) };
+    committed.and(roll_back(connection))
+}
+
+fn roll_back(connection: &mut rusqlite::Connection) -> Result<(), StoreError> {
+    if connection.is_autocommit() { Ok(()) } else { connection.script("ROLLBACK") }
+}
+
+/// SQLite takes `$2` for a name, and numbers names in the order in which they appear.
+fn numbered(sql: &str) -> String {
+    sql.replace('$', "?")
+}
+
+fn trigger(Guard { name, before, when, message }: &Guard) -> String {
+    format!("CREATE TRIGGER {name} BEFORE {before} WHEN {when} BEGIN SELECT RAISE(ABORT, '{message}'); END")
+}

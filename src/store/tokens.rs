@@ -1,0 +1,24 @@
+//! Access tokens, of which only the hashes are kept.
+
+use rusqlite::params;
+
+use super::{StoreError, Tx};
+use crate::access::AccessToken;
+
+impl Tx<'_> {
+    /// By name, each with its hash.
+    pub fn tokens(&mut self) -> Result<Vec<(String, AccessToken)>, StoreError> {
+        self.rows("SELECT hash, detail FROM tokens ORDER BY name", &[], |row| Ok((row.get(0)?, row.json(1)?)))
+    }
+
+    /// False if the name is taken.
+    pub fn add_token(&mut self, token: &AccessToken, hash: &str) -> Result<bool, StoreError> {
+        let query = "INSERT INTO tokens VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
+        Ok(self.execute(query, params![token.name, hash, serde_json::to_string(token)?])? > 0)
+    }
+
+    /// False if no token has the name.
+    pub fn remove_token(&mut self, name: &str) -> Result<bool, StoreError> {
+        Ok(self.execute("DELETE FROM tokens WHERE name = $1", params![name])? > 0)
+    }
+}

@@ -1,0 +1,93 @@
+//! Turns and their trace.
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::sql::{Row, micros, signed};
+use super::{StoreError, Tx};
+use crate::coord::{TraceEntry, Turn};
+use crate::proxy::label;
+
+const SELECT: &str = "SELECT detail, state, profession FROM turns";
+/// Later entries of a Turn's trace are left out.
+const MAX_TRACE: i64 = 1000;
+
+impl Tx<'_> {
+    pub fn open_turn(&mut self, session: &str) -> Result<Option<Turn>, StoreError> {
+        Ok(self
+            .rows(&format!("{SELECT} WHERE session_id = $1 AND state = 'open'"), params![session], turn)?
+            .pop())
+    }
+
+    /// The newest `limit` Turns with an ordinal below `before`, oldest first.
+    pub fn turns(&mut self, session: &str, before: u64, limit: u32) -> Result<Vec<Turn>, StoreError> {
+        let query = format!("{SELECT} WHERE session_id = $1 AND ordinal < $2 ORDER BY ordinal DESC LIMIT $3");
+        let mut turns = self.rows(&query, params![session, signed(before), limit], turn)?;
+        turns.reverse();
+        Ok(turns)
+    }
+
+    /// The sessions whose open Turn is past its deadline.
+    pub fn overdue_sessions(&mut self, now: Timestamp, limit: u32) -> Result<Vec<String>, StoreError> {
+        let query = "SELECT session_id FROM turns WHERE state = 'open' AND deadline <= $1 LIMIT $2";
+        self.rows(query, params![micros(now), limit], |row| row.get(0))
+    }
+
+    /// The sessions whose open Turn `gateway` was the last to serve.
+    pub fn sessions_served_by(&mut self, gateway: i64) -> Result<Vec<String>, StoreError> {
+        self.rows(
+            "SELECT session_id FROM turns WHERE state = 'open' AND gateway = $1",
+            params![gateway],
+            |row| row.get(0),
+        )
+    }
+
+    /// With `serves`, the Turn is this gateway's from now on.
+    pub fn save_turn(&mut self, turn: &Turn, serves: bool) -> Result<(), StoreError> {
+        let [state, profession] = [label(&turn.state), label(&turn.selection.profession)];
+        let (gateway, deadline, detail) =
+            (self.gateway, micros(turn.expires_at), serde_json::to_string(turn)?);
+        self.execute(
+            "INSERT INTO turns VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (session_id, ordinal) DO UPDATE SET
+             state = excluded.state, profession = excluded.profession, gateway = COALESCE($8, turns.gateway),
+             deadline = excluded.deadline, detail = excluded.detail",
+            params![turn.session_id, signed(turn.ordinal), state, profession, gateway, deadline, detail, serves.then_some(gateway)],
+        )
+        .map(drop)
+    }
+
+    /// Removes the Turns up to `last`, and then their trace.
+    pub fn remove_turns(&mut self, session: &str, last: u64) -> Result<(), StoreError> {
+        for table in ["turns", "trace"] {
+            let query = format!("DELETE FROM {table} WHERE session_id = $1 AND ordinal <= $2");
+            self.execute(&query, params![session, signed(last)])?;
+        }
+        Ok(())
+    }
+
+    pub fn trace(&mut self, session: &str, ordinal: u64) -> Result<Vec<TraceEntry>, StoreError> {
+        let query = "SELECT entry FROM trace WHERE session_id = $1 AND ordinal = $2 ORDER BY place";
+        self.documents(query, params![session, signed(ordinal)])
+    }
+
+    pub fn add_to_trace(&mut self, turn: &mut Turn, entry: &TraceEntry) -> Result<(), StoreError> {
+        if signed(turn.traced) < MAX_TRACE {
+            let values = params![
+                turn.session_id,
+                signed(turn.ordinal),
+                signed(turn.traced),
+                serde_json::to_string(entry)?
+            ];
+            self.execute("INSERT INTO trace VALUES ($1, $2, $3, $4)", values)?;
+            turn.traced += 1;
+        }
+        Ok(())
+    }
+}
+
+/// The guarded columns are the truth.
+fn turn(row: &Row) -> Result<Turn, StoreError> {
+    let mut turn: Turn = row.json(0)?;
+    (turn.state, turn.selection.profession) = (row.variant(1)?, row.variant(2)?);
+    Ok(turn)
+}

@@ -1,0 +1,67 @@
+//! Takeover windows. Their text is the only content that the store ever holds.
+
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::sql::{Row, matching, micros};
+use super::{StoreError, Tx};
+use crate::coord::Window;
+use crate::proxy::label;
+
+/// A window, and its text as JSON if that has not been erased.
+type WithText = (Window, Option<String>);
+
+impl Tx<'_> {
+    pub fn window(&mut self, id: &str) -> Result<Option<WithText>, StoreError> {
+        Ok(self.rows("SELECT detail, text FROM windows WHERE id = $1", params![id], with_text)?.pop())
+    }
+
+    /// Oldest first.
+    pub fn pending_windows(&mut self, session: Option<&str>) -> Result<Vec<WithText>, StoreError> {
+        let of_session = matching("session_id", 1, session);
+        let query = format!(
+            "SELECT detail, text FROM windows WHERE text IS NOT NULL AND state = 'pending' AND {of_session} ORDER BY opened"
+        );
+        self.rows(&query, params![session], with_text)
+    }
+
+    /// Those that still hold text, and are past their deadline or were opened by `gateway`.
+    pub fn forsaken_windows(
+        &mut self,
+        now: Timestamp,
+        gateway: Option<i64>,
+    ) -> Result<Vec<Window>, StoreError> {
+        let query = "SELECT detail FROM windows WHERE text IS NOT NULL AND (deadline <= $1 OR gateway = $2)";
+        self.documents(query, params![micros(now), gateway])
+    }
+
+    pub fn add_window(&mut self, window: &Window, text: &str) -> Result<(), StoreError> {
+        let [opened, deadline] = [window.opened_at, window.expires_at].map(micros);
+        let (gateway, state, detail) = (self.gateway, label(&window.state), serde_json::to_string(window)?);
+        self.execute(
+            "INSERT INTO windows VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            params![window.id, window.session_id, state, gateway, opened, deadline, detail, text],
+        )
+        .map(drop)
+    }
+
+    /// Erases the text that the window had, and keeps `text` in its place.
+    pub fn update_window(&mut self, window: &Window, text: Option<&str>) -> Result<(), StoreError> {
+        self.has_erased_text = true;
+        self.execute(
+            "UPDATE windows SET state = $1, deadline = $2, detail = $3, text = $4 WHERE id = $5",
+            params![
+                label(&window.state),
+                micros(window.expires_at),
+                serde_json::to_string(window)?,
+                text,
+                window.id
+            ],
+        )
+        .map(drop)
+    }
+}
+
+fn with_text(row: &Row) -> Result<WithText, StoreError> {
+    Ok((row.json(0)?, row.get(1)?))
+}
