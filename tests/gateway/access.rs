@@ -66,11 +66,12 @@ async fn no_key_token_prompt_or_reply_reaches_the_disk_or_the_log() {
     gateway.signal(Signal::TERM);
     gateway.exited().await;
 
-    let files = std::fs::read_dir(gateway.data_dir()).unwrap().map(|entry| entry.unwrap().path());
-    let files = files.chain([gateway.home.path().join("stderr.log")]).filter(|path| path.is_file());
-    let everything: String =
-        files.map(|path| String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned()).collect();
-    assert!(everything.contains("system_changed") && everything.contains("settled"));
+    let everything = gateway.everything_on_disk();
+    assert!(everything.contains("settled"));
+    assert_eq!(
+        everything.contains("system_changed"),
+        matches!(gateway.database().await, Database::Sqlite(_))
+    );
     for secret in [KEY, TOKEN, "marmalade", "gooseberry", "quince", "rhubarb", "tamarind", "coding agent"] {
         assert!(!everything.contains(secret), "{secret}");
     }

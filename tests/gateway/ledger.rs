@@ -6,10 +6,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn database(gateway: &Gateway) -> rusqlite::Connection {
-    rusqlite::Connection::open(gateway.data_dir().join("warmgate.db")).unwrap()
-}
-
 #[tokio::test]
 async fn status_covers_the_last_hundred_requests_and_survives_a_restart() {
     let (mut gateway, upstream) = start(&[]).await;
@@ -118,10 +114,10 @@ async fn metrics_and_the_api_description_are_served() {
 #[tokio::test]
 async fn a_failing_store_costs_counted_records_and_no_request() {
     let (gateway, _upstream) = start(&[]).await;
-    database(&gateway).execute_batch("ALTER TABLE requests RENAME TO away").unwrap();
+    gateway.database().await.run("ALTER TABLE requests RENAME TO away").await.unwrap();
     assert_eq!(gateway.send(CHAT, Chat::new().go_on()).await.status(), 200);
     eventually(async || (gateway.get("/proxy/status").await["droppedRecords"] == 1).then_some(())).await;
-    database(&gateway).execute_batch("ALTER TABLE away RENAME TO requests").unwrap();
+    gateway.database().await.run("ALTER TABLE away RENAME TO requests").await.unwrap();
     assert_eq!(gateway.step(CHAT, Chat::new()).await["status"], 200);
 }
 
@@ -132,7 +128,7 @@ async fn requests_past_retention_are_removed() {
         gateway.step(CHAT, Chat::new()).await;
     }
     let forty_days = 40 * 24 * 3_600_000_000_i64;
-    database(&gateway).execute("UPDATE requests SET id = id - $1", [forty_days]).unwrap();
+    gateway.database().await.run(&format!("UPDATE requests SET id = id - {forty_days}")).await.unwrap();
     gateway.restart(Signal::TERM).await;
     eventually(async || gateway.records().await.is_empty().then_some(())).await;
 

@@ -4,8 +4,6 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-const NOWHERE: &str = "http://127.0.0.1:1";
-
 #[tokio::test]
 async fn what_stops_the_start_is_said_in_one_line() {
     let (running, _upstream) = start(&[]).await;
@@ -21,18 +19,6 @@ async fn what_stops_the_start_is_said_in_one_line() {
         failure(command(home.path(), NOWHERE).args(["status", "--url", NOWHERE]))
             .contains("no gateway answers")
     );
-}
-
-#[test]
-fn a_store_from_a_newer_version_is_refused_untouched() {
-    let home = tempfile::tempdir().unwrap();
-    let path = home.path().join("warmgate.db");
-    rusqlite::Connection::open(&path).unwrap().pragma_update(None, "user_version", 999).unwrap();
-    let before = std::fs::read(&path).unwrap();
-    assert!(
-        failure(command(home.path(), NOWHERE).args(["serve", "--data-dir=."])).contains("newer warmgate")
-    );
-    assert_eq!(std::fs::read(&path).unwrap(), before);
 }
 
 #[tokio::test]

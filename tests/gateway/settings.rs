@@ -5,8 +5,6 @@ use serde_json::json;
 
 use crate::support::*;
 
-const NOWHERE: &str = "http://127.0.0.1:1";
-
 #[tokio::test]
 async fn a_flag_beats_a_variable_which_beats_the_file_however_it_was_typed() {
     let gateway = Gateway::start_with(NOWHERE, |command, home| {
@@ -80,9 +78,11 @@ async fn a_patch_applies_whole_or_not_at_all_and_survives_a_crash() {
         gateway.control("/config", json!({ "budget.dayTokens": 5000, "limits.memoryMib": 2 })).await;
     assert_eq!(answer["value"]["ignored"], json!(["limits.memoryMib"]));
     assert_eq!(gateway.control("/config/compaction", json!({ "soft": 0.9, "hard": 0.95 })).await.0, 200);
-    let saved = std::fs::read(gateway.data_dir().join("config.overrides.json")).unwrap();
+
     let expected = json!({ "budget.dayTokens": 5000, "compaction.soft": 0.9, "compaction.hard": 0.95 });
-    assert_eq!(serde_json::from_slice::<serde_json::Value>(&saved).unwrap(), expected);
+    let saved = std::fs::read(gateway.data_dir().join("config.overrides.json")).ok();
+    let is_in_a_file = matches!(gateway.database().await, Database::Sqlite(_));
+    assert_eq!(saved.map(|saved| serde_json::from_slice(&saved).unwrap()), is_in_a_file.then_some(expected));
 
     gateway.restart(Signal::KILL).await;
     assert_eq!(gateway.get("/config").await["values"]["compaction.soft"], 0.9);

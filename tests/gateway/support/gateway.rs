@@ -3,10 +3,14 @@ use std::io::{BufRead as _, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use std::sync::Arc;
+
 use reqwest::{Method, RequestBuilder, Response};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 use tempfile::TempDir;
+
+use super::{Database, NOWHERE, database};
 
 pub const TOKEN: &str = "made-up-operator-token";
 pub const KEY: &str = "sk-made-up-0123456789";
@@ -15,7 +19,7 @@ const BUILT_IN: [&str; 10] =
 
 pub struct Gateway {
     pub url: String,
-    pub home: TempDir,
+    pub home: Arc<TempDir>,
     pub http: reqwest::Client,
     command: Command,
     process: Child,
@@ -27,7 +31,15 @@ pub fn command(home: &Path, upstream: &str) -> Command {
     command.env_clear().current_dir(home).env("HOME", home).env("WARMGATE_TOKEN", TOKEN);
     command.env("WARMGATE_DATA_DIR", home.join("data")).env("WARMGATE_LISTEN", "127.0.0.1:0");
     command.envs(BUILT_IN.map(|name| (format!("WARMGATE_UPSTREAMS_{}_URL", name.to_uppercase()), upstream)));
+    command.envs(database::url_for(home).map(|url| ("WARMGATE_DATABASE", url)));
     command
+}
+
+/// What a command that must succeed prints.
+pub fn success(command: &mut Command) -> String {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 /// The one line that a command which must fail prints.
@@ -60,6 +72,28 @@ impl Gateway {
         let home = tempfile::tempdir().unwrap();
         let mut command = command(home.path(), upstream);
         prepare(command.arg("serve"), home.path());
+        Self::launch(command, Arc::new(home))
+    }
+
+    /// At the same moment, and on one store. With PostgreSQL, each has a data directory of its own.
+    pub fn start_several<const N: usize>(upstream: &str, flags: &[&str]) -> [Self; N] {
+        let home = &Arc::new(tempfile::tempdir().unwrap());
+        let commands = std::array::from_fn(|number| {
+            let mut command = command(home.path(), upstream);
+            command
+                .arg("serve")
+                .args(flags)
+                .args(database::server().map(|_| format!("--data-dir=data-{number}")));
+            command
+        });
+        std::thread::scope(|scope| {
+            commands
+                .map(|command| scope.spawn(move || Self::launch(command, Arc::clone(home))))
+                .map(|start| start.join().unwrap())
+        })
+    }
+
+    fn launch(mut command: Command, home: Arc<TempDir>) -> Self {
         let (process, url) = launch(&mut command, home.path());
         let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
         Self { url, home, http: http.timeout(super::PATIENCE).build().unwrap(), command, process }
@@ -67,6 +101,24 @@ impl Gateway {
 
     pub fn data_dir(&self) -> PathBuf {
         self.home.path().join("data")
+    }
+
+    pub async fn database(&self) -> Database {
+        Database::of(self.home.path()).await
+    }
+
+    /// The log, and every file of the data directory.
+    pub fn everything_on_disk(&self) -> String {
+        let files = ignore::WalkBuilder::new(self.home.path()).standard_filters(false).build().flatten();
+        let contents = files.filter_map(|file| std::fs::read(file.path()).ok());
+        contents.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()).collect()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn limit_file_size(&self, bytes: Option<u64>) {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let limit = Rlimit { current: bytes, maximum: None };
+        prlimit(Some(Pid::from_child(&self.process)), Resource::Fsize, limit).unwrap();
     }
 
     pub fn signal(&self, signal: Signal) {
@@ -79,16 +131,17 @@ impl Gateway {
 
     pub async fn restart(&mut self, signal: Signal) {
         self.signal(signal);
+        self.relaunch().await;
+    }
+
+    pub async fn relaunch(&mut self) {
         self.exited().await;
         (self.process, self.url) = launch(&mut self.command, self.home.path());
     }
 
     /// What a command that calls this gateway prints.
     pub fn cli(&self, arguments: &[&str]) -> String {
-        let mut command = command(self.home.path(), "http://127.0.0.1:1");
-        let output = command.args(arguments).env("WARMGATE_URL", &self.url).output().unwrap();
-        assert!(output.status.success(), "{output:?}");
-        String::from_utf8(output.stdout).unwrap()
+        success(command(self.home.path(), NOWHERE).args(arguments).env("WARMGATE_URL", &self.url))
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {

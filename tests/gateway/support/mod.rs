@@ -1,13 +1,19 @@
+mod bridge;
 mod chat;
+mod database;
 mod gateway;
 mod upstream;
 
 use std::time::Duration;
 
+pub use bridge::{Events, refusal};
 pub use chat::{CHAT, Chat, MESSAGES, prose, tool};
-pub use gateway::{Gateway, KEY, TOKEN, command, failure};
+pub use database::Database;
+pub use gateway::{Gateway, KEY, TOKEN, command, failure, success};
 pub use upstream::{Canned, Upstream};
 
+/// An upstream for tests that send no prompt.
+pub const NOWHERE: &str = "http://127.0.0.1:1";
 /// Only a broken build waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
