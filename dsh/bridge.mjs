@@ -26,6 +26,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const TOOL_PREFIX = "mcp__warmgate__";
 const PATIENCE_MS = 2000;
+const TICK_MS = 50;
 /** After a call has timed out, the gateway is left alone for this long, so that steps do not each wait. */
 const RESPITE_MS = 15_000;
 const PRESET_HOLD_MS = 25_000;
@@ -54,9 +55,13 @@ class Gateway {
   tell(sessionId, path, fields) {
     const call = Promise.resolve(this.#queues.get(sessionId)).then(async () => {
       if (Date.now() < this.#restsUntil) return undefined;
-      const signal = AbortSignal.timeout(PATIENCE_MS);
-      const answer = await this.#post(sessionId, path, fields, signal, true);
-      if (answer === undefined && signal.aborted) this.#restsUntil = Date.now() + RESPITE_MS;
+      // Time is counted in ticks, so that it is not held against the gateway when DSH itself is busy.
+      const patience = new AbortController();
+      let waited = 0;
+      const ticks = setInterval(() => (waited += TICK_MS) >= PATIENCE_MS && patience.abort(), TICK_MS);
+      const answer = await this.#post(sessionId, path, fields, patience.signal, true);
+      clearInterval(ticks);
+      if (answer === undefined && patience.signal.aborted) this.#restsUntil = Date.now() + RESPITE_MS;
       return answer;
     });
     this.#queues.set(sessionId, call);

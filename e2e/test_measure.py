@@ -2,15 +2,13 @@
 
 import json
 import subprocess
-import sys
-from pathlib import Path
 
 import anthropic
 import openai
 import pytest
 
 from harness import dsh, habits
-from harness.gateway import BINARY, KEY, serve, upstream_flags
+from harness.gateway import KEY, serve
 from harness.tap import tap
 
 SYSTEM = habits.system_prompt("none", 0) + "\n北京 ✓"
@@ -56,10 +54,8 @@ def test_run_wraps_the_dsh_command_and_ends_with_the_top_finding(upstream, tmp_p
     dsh.fill_workspace(workspace)
     upstream.referee.script += [{"thinking": "Hm.", "text": "A title"}, *dsh.reading_script(4)]
     patch = dsh.plugin_patch(tmp_path, dsh.CLOCK_PLUGIN)
-    command = [str(Path(sys.executable).with_name("dsh")), "headless", "--patch", str(patch), "Review every module."]
-    environment = {**dsh.ENVIRONMENT, "HOME": str(tmp_path), "DSH_HOME": str(tmp_path / "dsh"), "DEEPSEEK_API_KEY": KEY}
-    flags = ["--listen=127.0.0.1:0", *upstream_flags(upstream.url)]
-    wrapped = [BINARY, "run", *flags, "--", *command]
+    command = [dsh.COMMAND, "headless", "--patch", str(patch), "Review every module."]
+    wrapped, environment = [*dsh.run_wrapper(upstream.url), *command], dsh.command_environment(tmp_path)
     run = subprocess.run(wrapped, env=environment, cwd=workspace, capture_output=True, text=True, check=False)
     assert run.returncode == 0, run.stderr
     assert json.loads(upstream.referee.log[-1]["body"])["model"] == "deepseek-flash"

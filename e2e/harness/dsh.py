@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,11 +12,13 @@ from unittest import mock
 
 from deepseek_harness import DeepSeekHarness
 
-from .gateway import KEY
+from .gateway import BINARY, KEY, upstream_flags, warmgate
 from .habits import source_file
 
 ENVIRONMENT = {"DSH_TELEMETRY_MODE": "DISABLED"}
+COMMAND = str(Path(sys.executable).with_name("dsh"))
 CLOCK_PLUGIN = Path(__file__).with_name("clock.mjs")
+ASK_PLUGIN = Path(__file__).with_name("ask.mjs")
 
 
 def fill_workspace(workspace: Path, files: int = 20) -> None:
@@ -33,6 +36,20 @@ def plugin_patch(folder: Path, plugin: Path) -> Path:
     patch = folder / f"{plugin.stem}.patch.json"
     patch.write_text(json.dumps([{"insert": [{"id": plugin.stem, "name": str(plugin)}]}]))
     return patch
+
+
+def bridge_patch(folder: Path, gateway_url: str) -> Path:
+    warmgate("dsh", "patch", f"--url={gateway_url}", f"--out={folder}")
+    return folder / "warmgate.patch.yml"
+
+
+def command_environment(home: Path) -> dict[str, str]:
+    """All that the `dsh` command gets."""
+    return {**ENVIRONMENT, "HOME": str(home), "DSH_HOME": str(home / "dsh"), "DEEPSEEK_API_KEY": KEY}
+
+
+def run_wrapper(upstream: str) -> list[str]:
+    return [BINARY, "run", "--listen=127.0.0.1:0", *upstream_flags(upstream), "--"]
 
 
 @contextmanager

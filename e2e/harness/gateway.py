@@ -5,19 +5,38 @@ import os
 import re
 import subprocess
 import tempfile
+import time
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 ROOT = Path(__file__).parents[2]
 BINARY = os.environ.get("GATEWAY_BINARY", str(ROOT / "target/debug/warmgate"))
 TOKEN = "made-up-operator-token"
 KEY = "made-up-key"
 BUILT_IN = ["deepseek", "openai", "anthropic", "google", "xai", "moonshot", "qwen", "zhipu", "mistral", "meta"]
+T = TypeVar("T")
+
+
+def warmgate(*arguments: str) -> str:
+    """What a command prints that must succeed, and that starts no gateway."""
+    with tempfile.TemporaryDirectory() as home:
+        return subprocess.run(
+            [BINARY, *arguments], env={"HOME": home}, capture_output=True, text=True, check=True
+        ).stdout
+
+
+def eventually(check: Callable[[], T]) -> T:
+    """The first true value. Only a broken build takes a minute."""
+    deadline = time.monotonic() + 60
+    while not (found := check()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
 
 
 def call(url: str, body: Any = None, headers: Mapping[str, str] | None = None) -> tuple[int, Any]:
