@@ -10,6 +10,8 @@ mod config;
 mod coord;
 mod digest;
 mod figures;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod governor;
 mod parse;
 mod proxy;

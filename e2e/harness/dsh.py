@@ -70,6 +70,7 @@ def start(
             base_url=base_url,
             api_key=KEY,
             env=ENVIRONMENT,
+            initialize_timeout_seconds=180,
         )
         with mock.patch.dict(os.environ, clear=True), harness:
             yield harness

@@ -19,11 +19,13 @@ use price::{Peak, Price};
 
 const SELF_HOSTED: &str = "self-hosted";
 
+#[derive(Clone)]
 pub struct Catalogue {
     brands: BTreeMap<String, Brand>,
     unknown: Arc<Model>,
 }
 
+#[derive(Clone)]
 struct Brand {
     url: Option<Url>,
     patterns: Vec<String>,

@@ -14,6 +14,8 @@ mod api;
 mod document;
 mod error;
 mod formats;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod graph;
 mod index;
 mod outline;

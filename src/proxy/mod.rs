@@ -5,6 +5,8 @@ mod arrival;
 mod caller;
 mod churn;
 mod dialect;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod json;
 mod lineage;
 mod lines;

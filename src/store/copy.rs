@@ -7,7 +7,7 @@ use rusqlite::ToSql;
 use super::database::Database;
 use super::directory::Directory;
 use super::shared::{OVERRIDES, SECRET};
-use super::sql::{Access, Row};
+use super::sql::Access;
 use super::{StoreError, Tx};
 use crate::config::DatabaseUrl;
 use crate::tree::Table;
@@ -15,7 +15,6 @@ use crate::tree::Table;
 /// Reservations are left behind: they belong to requests that have ended.
 const TABLES: [&str; 10] =
     ["requests", "findings", "totals", "spend", "sessions", "turns", "trace", "windows", "events", "tokens"];
-const ROWS_AT_ONCE: usize = 200;
 
 /// All is copied or nothing. Returns each table's count of rows. Blocks.
 pub fn copy_to_postgres(
@@ -41,21 +40,12 @@ fn copy(table: &'static str, from: &mut Tx<'_>, to: &mut Tx<'_>) -> Result<u64, 
     if to.number(&format!("SELECT COUNT(*) FROM {table}"), &[])? > 0 {
         return Err(StoreError::NotEmpty(table));
     }
-    let (mut rows, mut copied) = (Vec::new(), 0);
+    let mut copied = 0;
     from.connection.query(&format!("SELECT * FROM {table}"), &[], &mut |row| {
-        rows.push(row);
-        if rows.len() == ROWS_AT_ONCE {
-            copied += insert(table, &std::mem::take(&mut rows), to)?;
-        }
-        Ok(())
+        let places: Vec<_> = (1..=row.0.len()).map(|number| format!("${number}")).collect();
+        let values: Vec<&dyn ToSql> = row.0.iter().map(|value| value as _).collect();
+        copied += 1;
+        to.execute(&format!("INSERT INTO {table} VALUES ({})", places.join(", ")), &values)
     })?;
-    Ok(copied + insert(table, &rows, to)?)
-}
-
-fn insert(table: &str, rows: &[Row], to: &mut Tx<'_>) -> Result<u64, StoreError> {
-    let Some(columns) = rows.first().map(|row| row.0.len()) else { return Ok(0) };
-    let values: Vec<&dyn ToSql> = rows.iter().flat_map(|row| &row.0).map(|value| value as _).collect();
-    let places: Vec<_> = (1..=values.len()).map(|number| format!("${number}")).collect();
-    let tuples: Vec<_> = places.chunks(columns).map(|row| format!("({})", row.join(", "))).collect();
-    to.execute(&format!("INSERT INTO {table} VALUES {}", tuples.join(", ")), &values)
+    Ok(copied)
 }

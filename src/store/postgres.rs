@@ -6,11 +6,12 @@ use std::time::Duration;
 use bytes::BytesMut;
 use deadpool_postgres::{Manager, Object, Pool};
 use futures_util::TryStreamExt as _;
-use rusqlite::types::{ToSqlOutput, Value, ValueRef};
+use futures_util::future::try_join_all;
+use rusqlite::types::{ToSqlOutput, Value};
 use tokio::runtime::Handle;
-use tokio_postgres::NoTls;
 use tokio_postgres::config::SslMode;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{NoTls, Statement};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::StoreError;
@@ -18,6 +19,7 @@ use super::schema::{self, Guard};
 use super::sql::{Access, Connection, Engine, Params, Row};
 
 const POOL_SIZE: usize = 12;
+const MAX_UNSENT: usize = 256;
 /// For each exchange with the server, which may have vanished without closing the connection.
 const PATIENCE: Duration = Duration::from_secs(10);
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
@@ -35,11 +37,13 @@ pub struct Postgres {
 struct Lease<'a> {
     client: Option<Object>,
     runtime: &'a Handle,
+    /// These go in one round trip, before the next answer is needed.
+    unsent: Vec<(Statement, Vec<Parameter>)>,
     is_settled: bool,
 }
 
 #[derive(Debug)]
-struct Parameter<'a>(ToSqlOutput<'a>);
+struct Parameter(Value);
 
 impl Postgres {
     /// Like every call here, this blocks, and `runtime` has to be driven by other threads.
@@ -49,6 +53,8 @@ impl Postgres {
         config.application_name(env!("CARGO_PKG_NAME"));
         // TLS always verifies the server. Were it tried unasked, a server's self-signed default would fail.
         let manager = if config.get_ssl_mode() == SslMode::Require {
+            // It is an error only if a provider has been chosen already.
+            let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
             let (tls, _) = MakeRustlsConnect::with_native_certs().map_err(|_| {
                 StoreError::Server("this system has no certificates to verify it with".into())
             })?;
@@ -81,7 +87,8 @@ impl Postgres {
 
     fn begin(&self, statement: &str) -> Result<Lease<'_>, StoreError> {
         let client = wait(&self.runtime, self.pool.get())?;
-        let mut lease = Lease { client: Some(client), runtime: &self.runtime, is_settled: false };
+        let mut lease =
+            Lease { client: Some(client), runtime: &self.runtime, unsent: Vec::new(), is_settled: false };
         lease.script(statement)?;
         Ok(lease)
     }
@@ -94,8 +101,11 @@ impl Engine for Postgres {
         work: &mut dyn FnMut(&mut dyn Connection) -> bool,
     ) -> Result<(), StoreError> {
         let mut lease = self.begin(if access == Access::Write { BEGIN_WRITE } else { BEGIN_READ })?;
-        let statement = if work(&mut lease) { "COMMIT" } else { "ROLLBACK" };
-        lease.end(statement)
+        if work(&mut lease) {
+            return lease.end("COMMIT");
+        }
+        lease.unsent.clear();
+        lease.end("ROLLBACK")
     }
 
     /// Frees the rows' old versions. The server's own log and backups are beyond a client's reach.
@@ -108,6 +118,14 @@ impl Engine for Postgres {
 impl Lease<'_> {
     fn client(&self) -> Result<&Object, StoreError> {
         self.client.as_ref().ok_or(StoreError::Closed)
+    }
+
+    /// The client sends each statement when its future is first polled, and so in order.
+    fn send(&mut self) -> Result<(), StoreError> {
+        let unsent = std::mem::take(&mut self.unsent);
+        let client = self.client()?;
+        let sending = unsent.iter().map(|(statement, params)| client.execute_raw(statement, params));
+        wait(self.runtime, try_join_all(sending)).map(drop)
     }
 
     fn end(mut self, statement: &str) -> Result<(), StoreError> {
@@ -127,12 +145,14 @@ impl Drop for Lease<'_> {
 
 impl Connection for Lease<'_> {
     fn script(&mut self, sql: &str) -> Result<(), StoreError> {
+        self.send()?;
         wait(self.runtime, self.client()?.batch_execute(sql))
     }
 
-    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
-        let (client, params) = (self.client()?, parameters(params)?);
-        wait(self.runtime, async { client.execute_raw(&client.prepare_cached(sql).await?, params).await })
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<(), StoreError> {
+        let statement = wait(self.runtime, self.client()?.prepare_cached(sql))?;
+        self.unsent.push((statement, parameters(params)?));
+        if self.unsent.len() < MAX_UNSENT { Ok(()) } else { self.send() }
     }
 
     fn query(
@@ -141,6 +161,7 @@ impl Connection for Lease<'_> {
         params: Params<'_>,
         each: &mut dyn FnMut(Row) -> Result<(), StoreError>,
     ) -> Result<(), StoreError> {
+        self.send()?;
         let (client, params) = (self.client()?, parameters(params)?);
         let rows = async { client.query_raw(&client.prepare_cached(sql).await?, params).await };
         let mut rows = std::pin::pin!(wait(self.runtime, rows)?);
@@ -156,19 +177,15 @@ impl Connection for Lease<'_> {
     }
 }
 
-impl ToSql for Parameter<'_> {
+impl ToSql for Parameter {
     fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
-        let value = match &self.0 {
-            ToSqlOutput::Borrowed(value) => *value,
-            ToSqlOutput::Owned(value) => value.into(),
-            _ => return Err("not a plain value".into()),
-        };
-        match value {
-            ValueRef::Null => Ok(IsNull::Yes),
-            ValueRef::Integer(number) => number.to_sql_checked(kind, out),
-            ValueRef::Real(number) => number.to_sql_checked(kind, out),
+        match &self.0 {
+            Value::Null => Ok(IsNull::Yes),
+            Value::Integer(number) => number.to_sql_checked(kind, out),
+            Value::Real(number) => number.to_sql_checked(kind, out),
             // The server refuses NUL in text, and one client's name must not cost a whole batch.
-            text => text.as_str()?.replace('\0', "\u{FFFD}").to_sql_checked(kind, out),
+            Value::Text(text) => text.replace('\0', "\u{FFFD}").to_sql_checked(kind, out),
+            Value::Blob(bytes) => bytes.to_sql_checked(kind, out),
         }
     }
 
@@ -185,8 +202,13 @@ impl From<tokio_postgres::Error> for StoreError {
     }
 }
 
-fn parameters(params: Params<'_>) -> Result<Vec<Parameter<'_>>, StoreError> {
-    params.iter().map(|value| Ok(Parameter(rusqlite::ToSql::to_sql(*value)?))).collect()
+fn parameters(params: Params<'_>) -> Result<Vec<Parameter>, StoreError> {
+    let owned = |value: &&dyn rusqlite::ToSql| match rusqlite::ToSql::to_sql(*value)? {
+        ToSqlOutput::Owned(value) => Ok(Parameter(value)),
+        ToSqlOutput::Borrowed(value) if let Ok(value) = value.try_into() => Ok(Parameter(value)),
+        _ => Err(StoreError::Value("a parameter is not text or a number".into())),
+    };
+    params.iter().map(owned).collect()
 }
 
 fn wait<T, E: Error>(

@@ -27,7 +27,7 @@ impl Tx<'_> {
         retention: Retention,
         now: Timestamp,
     ) -> Result<bool, StoreError> {
-        let requests = self.execute(
+        let requests = self.change(
             "DELETE FROM requests WHERE id IN (SELECT id FROM requests WHERE id <= $1 ORDER BY id LIMIT $2)",
             params![horizon, REQUESTS_AT_ONCE],
         )?;
@@ -47,7 +47,7 @@ impl Tx<'_> {
         self.execute("DELETE FROM spend WHERE last_request_id < $1", params![oldest])?;
         self.execute("DELETE FROM windows WHERE deadline < $1 AND text IS NULL", params![oldest])?;
         self.execute("DELETE FROM reservations WHERE deadline < $1", params![micros(now) - HOUR])?;
-        Ok(requests < REQUESTS_AT_ONCE.into() && sessions.len() < SESSIONS_AT_ONCE as usize)
+        Ok(requests < REQUESTS_AT_ONCE as usize && sessions.len() < SESSIONS_AT_ONCE as usize)
     }
 }
 

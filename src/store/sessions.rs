@@ -52,7 +52,6 @@ impl Tx<'_> {
                 serde_json::to_string(session)?
             ],
         )
-        .map(drop)
     }
 
     /// UNION visits each session once, so a cycle is harmless.

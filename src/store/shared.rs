@@ -29,7 +29,7 @@ impl Tx<'_> {
     pub(super) fn share(&mut self, name: &str, value: &impl Serialize) -> Result<(), StoreError> {
         let query =
             "INSERT INTO shared VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        self.execute(query, params![name, serde_json::to_string(value)?]).map(drop)
+        self.execute(query, params![name, serde_json::to_string(value)?])
     }
 
     fn shared<T: DeserializeOwned>(&mut self, name: &str) -> Result<Option<T>, StoreError> {

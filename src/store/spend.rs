@@ -69,11 +69,11 @@ impl Tx<'_> {
 
     pub fn renew(&mut self, request: u64, until: Timestamp) -> Result<(), StoreError> {
         let query = "UPDATE reservations SET deadline = $1 WHERE gateway = $2 AND request_id = $3";
-        self.execute(query, params![micros(until), { self.gateway }, signed(request)]).map(drop)
+        self.execute(query, params![micros(until), { self.gateway }, signed(request)])
     }
 
     pub fn release_all(&mut self, gateway: i64) -> Result<(), StoreError> {
-        self.execute("DELETE FROM reservations WHERE gateway = $1", params![gateway]).map(drop)
+        self.execute("DELETE FROM reservations WHERE gateway = $1", params![gateway])
     }
 
     /// A charge and the end of its reservation are one change, so no reader counts both or neither.

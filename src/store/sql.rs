@@ -34,8 +34,8 @@ pub trait Engine: Send + Sync {
 pub trait Connection {
     fn script(&mut self, sql: &str) -> Result<(), StoreError>;
 
-    /// Returns how many rows changed.
-    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError>;
+    /// It may be sent later, with others, so its error may come from a later call or from the commit.
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<(), StoreError>;
 
     fn query(
         &mut self,
@@ -77,8 +77,13 @@ impl Row {
 }
 
 impl Tx<'_> {
-    pub(super) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
+    pub(super) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<(), StoreError> {
         self.connection.execute(sql, params)
+    }
+
+    /// Returns how many rows the statement changed.
+    pub(super) fn change(&mut self, sql: &str, params: Params<'_>) -> Result<usize, StoreError> {
+        Ok(self.rows(&format!("{sql} RETURNING CAST(1 AS BIGINT)"), params, |_| Ok(()))?.len())
     }
 
     pub(super) fn rows<T>(

@@ -64,8 +64,9 @@ impl Connection for rusqlite::Connection {
         Ok(self.execute_batch(sql)?)
     }
 
-    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64, StoreError> {
-        Ok(self.prepare_cached(&numbered(sql))?.execute(params)? as u64)
+    fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<(), StoreError> {
+        self.prepare_cached(&numbered(sql))?.execute(params)?;
+        Ok(())
     }
 
     fn query(
@@ -99,8 +100,7 @@ fn run(
     // A panic, or a rollback that failed, may have left a transaction open.
     roll_back(connection)?;
     Connection::execute(connection, begin, &[])?;
-    let committed =
-        if work(connection) { Connection::execute(connection, "COMMIT", &[]).map(drop) } else { Ok(()) };
+    let committed = if work(connection) { Connection::execute(connection, "COMMIT", &[]) } else { Ok(()) };
     committed.and(roll_back(connection))
 }
 

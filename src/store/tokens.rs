@@ -14,11 +14,11 @@ impl Tx<'_> {
     /// False if the name is taken.
     pub fn add_token(&mut self, token: &AccessToken, hash: &str) -> Result<bool, StoreError> {
         let query = "INSERT INTO tokens VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-        Ok(self.execute(query, params![token.name, hash, serde_json::to_string(token)?])? > 0)
+        Ok(self.change(query, params![token.name, hash, serde_json::to_string(token)?])? > 0)
     }
 
     /// False if no token has the name.
     pub fn remove_token(&mut self, name: &str) -> Result<bool, StoreError> {
-        Ok(self.execute("DELETE FROM tokens WHERE name = $1", params![name])? > 0)
+        Ok(self.change("DELETE FROM tokens WHERE name = $1", params![name])? > 0)
     }
 }

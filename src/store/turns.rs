@@ -53,7 +53,6 @@ impl Tx<'_> {
              deadline = excluded.deadline, detail = excluded.detail",
             params![turn.session_id, signed(turn.ordinal), state, profession, gateway, deadline, detail, serves.then_some(gateway)],
         )
-        .map(drop)
     }
 
     /// Removes the Turns up to `last`, and then their trace.

@@ -42,7 +42,6 @@ impl Tx<'_> {
             "INSERT INTO windows VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
             params![window.id, window.session_id, state, gateway, opened, deadline, detail, text],
         )
-        .map(drop)
     }
 
     /// Erases the text that the window had, and keeps `text` in its place.
@@ -58,7 +57,6 @@ impl Tx<'_> {
                 window.id
             ],
         )
-        .map(drop)
     }
 }
 

@@ -23,6 +23,8 @@ pub use describe::DescribeRequest;
 pub(super) use inline::InlineTexts;
 pub use parse::{ParseAnswer, ParseRequest};
 pub use preview::GraphPreview;
+#[cfg(test)]
+pub use read::ReadAnswer;
 pub use read::ReadRequest;
 pub use relations::{GraphCycles, GraphDependencies, GraphExports, GraphImports};
 pub use search::{GraphSearchQuery, GraphSearchResults};

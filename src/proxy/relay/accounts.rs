@@ -28,9 +28,9 @@ use crate::store::{Store, StoreError, Tx};
 
 const MAX_ACCOUNTS: NonZeroUsize = NonZeroUsize::new(65_536).expect("not zero");
 const MAX_MODELS: NonZeroUsize = NonZeroUsize::new(256).expect("not zero");
-const STORE_PATIENCE: Duration = Duration::from_secs(3);
+const STORE_PATIENCE: Duration = Duration::from_secs(5);
 /// After the store has failed, requests do not wait for it again for this long.
-const STORE_RESPITE: Duration = Duration::from_secs(3);
+const STORE_RESPITE: Duration = Duration::from_secs(5);
 /// How soon a waiting request notices what another gateway has given back.
 const POLL: Duration = Duration::from_millis(200);
 /// A reservation that its gateway does not renew runs out after this.
@@ -41,6 +41,8 @@ pub struct Accounts {
     /// A running mean of each model's replies, in tokens.
     typical_output: Mutex<LruCache<String, u64>>,
     released: Notify,
+    /// Requests ask the store one at a time, so that a long queue is not taken for a store that has failed.
+    turnstile: tokio::sync::Mutex<()>,
 }
 
 struct OwnBooks {
@@ -100,6 +102,7 @@ impl Default for Accounts {
             own: Mutex::new(own),
             typical_output: Mutex::new(LruCache::sparse(MAX_MODELS)),
             released: Notify::new(),
+            turnstile: tokio::sync::Mutex::default(),
         }
     }
 }
@@ -179,6 +182,7 @@ impl Accounts {
     }
 
     async fn try_reserve(&self, demand: &Demand, settings: &BudgetSettings, store: &Store) -> Admission {
+        let _turn = self.turnstile.lock().await;
         let (id, need) = (demand.id, self.need(demand, settings));
         let (rules, is_priced) = (settings.clone(), demand.rates.is_some() || !demand.is_analysed);
         let admit = move |books: &Books| rules.admit(|scope| books[scope as usize].as_ref(), need, is_priced);

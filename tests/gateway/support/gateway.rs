@@ -159,8 +159,12 @@ impl Gateway {
 
     /// Sends a prompt, reads the reply to its end, and returns its record.
     pub async fn step(&self, path: &str, body: impl ToString) -> Value {
-        self.send(path, body).await.bytes().await.unwrap();
-        self.last().await
+        let (before, response) = (self.records().await.pop(), self.send(path, body).await);
+        response.bytes().await.unwrap();
+        super::eventually(async || {
+            self.records().await.pop().filter(|record| Some(record) != before.as_ref())
+        })
+        .await
     }
 
     /// The value of a control route that must succeed.

@@ -1,0 +1,32 @@
+//! The checks behind the targets in fuzz/. Each takes any bytes, and panics if a promise is broken.
+//! They exist only in test and fuzzing builds.
+
+pub use crate::parse::fuzz::{office, tex};
+pub use crate::proxy::fuzz::{normalizer, scanner, splitter};
+
+/// The parts of an input, between lines of four dashes.
+pub(crate) fn parts(mut input: &[u8]) -> Vec<&[u8]> {
+    let mut parts = Vec::new();
+    while let Some(end) = memchr::memmem::find(input, b"\n----\n") {
+        parts.push(&input[..end]);
+        input = &input[end + 6..];
+    }
+    parts.push(input);
+    parts
+}
+
+#[test]
+fn every_seed_passes_its_check() {
+    type Check = fn(&[u8]);
+    let targets: [(&str, Check); 5] = [
+        ("splitter", splitter),
+        ("scanner", scanner),
+        ("normalizer", normalizer),
+        ("tex", tex),
+        ("office", office),
+    ];
+    for (name, check) in targets {
+        let seeds = std::fs::read_dir(format!("{}/fuzz/seeds/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert!(seeds.map(|seed| check(&std::fs::read(seed.unwrap().path()).unwrap())).count() > 0);
+    }
+}
