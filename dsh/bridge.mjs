@@ -1,6 +1,7 @@
 // The warmgate bridge for DeepSeek Harness. It reports what DSH does and carries out what the gateway
 // decides. It holds no policy, and whenever the gateway gives no answer, DSH goes on as it would alone.
 
+import { randomUUID } from "node:crypto";
 import http from "node:http";
 import https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -8,7 +9,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 /**
  * The parts of DSH that the bridge uses.
  * @typedef {{ id: string, header: { cwd?: string, parentSession?: string, origin?: string } }} Session
- * @typedef {{ session: Session }} Agent
+ * @typedef {{ session: Session, steer: (message: Message) => void }} Agent
  * @typedef {{ source?: { kind: string }, content: { type: string, text?: string }[] }} Message
  * @typedef {{ agent: Agent, messages: Message[], turn: number, step: number, signal: AbortSignal }} Step
  * @typedef {{ agent?: Agent, name: string, callId: string, arguments: object }} ToolCall
@@ -118,6 +119,7 @@ export async function apply(ctx, { url }) {
   const gateway = new Gateway(url);
   ctx.effect(() => () => gateway.settled());
   reportTurns(ctx, gateway);
+  reportTools(ctx, gateway);
   offerToGate(ctx, gateway);
   sharePresets(ctx, gateway);
   await mountTools(ctx, gateway, url);
@@ -134,19 +136,56 @@ function reportTurns(ctx, gateway) {
 
   ctx.on("agent/pre-step", async (/** @type {Step} */ { agent, messages, turn, step, signal }, /** @type {Next} */ next) => {
     const { session } = agent;
-    await gateway.tell(session.id, "/bridge/step", { ...introduce(session), turn, step, message: userText(messages) });
+    const message = userText(messages);
+    const answer = await gateway.tell(session.id, "/bridge/step", { ...introduce(session), turn, step, message });
     await compactIfAdvised(ctx, gateway, agent, signal);
-    return next();
+    const decision = await next();
+    // DSH calls no model for a first step without messages.
+    if (!answer || decision.kind !== "enter" || (step === 1 && decision.messages.length === 0)) return decision;
+    const advice = await gateway.wait(session.id, "/bridge/advice", { moment: "step", message }, { holdMs: answer.holdMs, signal });
+    return advice?.text ? { ...decision, messages: [...decision.messages, notice(advice.text)] } : decision;
   });
 
   // DSH waits for this hook, so the lock is released by the time that its caller hears of the end.
   ctx.on("agent/turn-stopping", async (/** @type {Step} */ { agent, turn }) => {
-    await gateway.tell(agent.session.id, "/bridge/stop", { turn, state: "done" });
+    const advice = await gateway.tell(agent.session.id, "/bridge/advice", { moment: "stop" });
+    if (advice?.text) agent.steer(notice(advice.text));
+    else await gateway.tell(agent.session.id, "/bridge/stop", { turn, state: "done" });
   });
 
   ctx.on("session/event", (/** @type {Session} */ session, /** @type {SessionEvent} */ { type, data }) => {
     if (type !== "turn/end") return;
     void gateway.tell(session.id, "/bridge/stop", { turn: data.turn, state: TURN_STATES[data.reason?.kind ?? ""] ?? "done" });
+  });
+}
+
+/**
+ * @param {Context} ctx
+ * @param {Gateway} gateway
+ */
+function reportTools(ctx, gateway) {
+  /**
+   * @param {string} moment
+   * @param {ToolCall} call
+   * @returns {Promise<string | undefined>}
+   */
+  async function advise(moment, { agent, name, arguments: values }) {
+    if (!agent) return undefined;
+    // A long argument must not push the call past the gateway's limit on bodies.
+    const clip = (/** @type {unknown} */ value) => (typeof value === "string" ? value.slice(0, MAX_MESSAGE_CHARS) : value);
+    const clipped = Object.fromEntries(Object.entries(values ?? {}).map(([key, value]) => [key, clip(value)]));
+    return (await gateway.tell(agent.session.id, "/bridge/advice", { moment, tool: name, arguments: clipped }))?.text;
+  }
+
+  ctx.on("tools/pre-execute", async (/** @type {ToolCall} */ call, /** @type {Next} */ next) => {
+    const reason = await advise("call", call);
+    return reason ? { kind: "deny", reason } : next();
+  });
+
+  ctx.on("tools/post-execute", async (/** @type {ToolCall} */ call, /** @type {{ isError: boolean }} */ result, /** @type {Next} */ next) => {
+    const decision = await next();
+    const text = !result.isError && decision.kind !== "block" && (await advise("result", call));
+    return text ? { ...decision, additionalContexts: [...(decision.additionalContexts ?? []), notice(text)] } : decision;
   });
 }
 
@@ -285,6 +324,15 @@ async function mountTools(ctx, gateway, url) {
 /** @param {Session} session */
 function introduce({ header: { cwd, parentSession, origin } }) {
   return { cwd, parentId: parentSession, origin: parentSession && (origin === "subagent" ? "subagent" : "fork") };
+}
+
+/**
+ * The gateway's text as a message that DSH does not take for the user's.
+ * @param {string} text
+ */
+function notice(text) {
+  const source = { kind: "warmgate", form: "notice", summary: "warmgate" };
+  return { id: randomUUID(), role: "user", content: [{ type: "text", text }], source };
 }
 
 /** @param {Message[]} messages */

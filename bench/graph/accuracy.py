@@ -4,6 +4,7 @@ Two definitions agree when file, kind, name and last line are the same. Agreemen
 definitions found by either tool that both found. Files that the other tool rejects are left out.
 """
 
+import argparse
 import ast
 import json
 import os
@@ -15,8 +16,8 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import client
 import corpus
-import gateway
 
 TARGET = 0.995
 ORACLES = Path(__file__).resolve().parent / "oracles"
@@ -87,7 +88,7 @@ def build_syn_oracle() -> str:
     return str(project / "debug" / "definitions")
 
 
-def compare(server: gateway.Gateway, title: str, expected: Definitions, shown: int) -> bool:
+def compare(server: client.Client, title: str, expected: Definitions, shown: int) -> bool:
     agreed = 0
     differences: list[str] = []
     for path, theirs in expected.items():
@@ -108,7 +109,7 @@ def compare(server: gateway.Gateway, title: str, expected: Definitions, shown: i
 
 
 def main() -> int:
-    parser = gateway.argument_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("node_modules", type=Path, help="npm packages to compare on; typescript must be one")
     parser.add_argument("--lines", type=int, default=1_000_000, help="most lines per language")
     parser.add_argument("--show", type=int, default=0, help="differences to list per language")
@@ -125,7 +126,7 @@ def main() -> int:
             "Rust against syn": by_program([build_syn_oracle()], workspace, rust),
             "JS and TS against tsc": by_program(compiler, workspace, scripts, NODE_PATH=str(node_modules)),
         }
-        with gateway.serve(arguments.binary, workspace, Path(scratch, "data")) as server:
+        with client.serve(workspace) as server:
             verdicts = [compare(server, title, expected, arguments.show) for title, expected in oracles.items()]
     return 0 if all(verdicts) else 1
 

@@ -3,6 +3,7 @@
 With --libreoffice, each is also saved again by LibreOffice and checked the same way.
 """
 
+import argparse
 import datetime
 import json
 import subprocess
@@ -12,11 +13,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+import client
 import docx
 import docx.opc.constants
 import docx.oxml
 import docx.oxml.ns
-import gateway
 import openpyxl
 import pptx
 
@@ -91,7 +92,7 @@ SAMPLES = [
 ]
 
 
-def problems(server: gateway.Gateway, path: str, sample: Sample) -> list[str]:
+def problems(server: client.Client, path: str, sample: Sample) -> list[str]:
     outline = server.graph("outline", path=path)
     html = server.graph("preview", path=path)["html"]
     nodes = {(node["kind"], node["name"]) for node in outline["nodes"]}
@@ -114,7 +115,7 @@ def save_with_libreoffice(file: Path, directory: Path, profile: Path) -> None:
 
 
 def main() -> int:
-    parser = gateway.argument_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--libreoffice", action="store_true", help="needs soffice on PATH")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -126,7 +127,7 @@ def main() -> int:
             if arguments.libreoffice:
                 save_with_libreoffice(workspace / sample.name, workspace / "libreoffice", Path(scratch, "profile"))
                 files[f"libreoffice/{sample.name}"] = sample
-        with gateway.serve(arguments.binary, workspace, Path(scratch, "data")) as server:
+        with client.serve(workspace) as server:
             results = {path: problems(server, path, sample) for path, sample in files.items()}
     for path, found in results.items():
         print(f"{path}: {'; '.join(found) or 'ok'}")

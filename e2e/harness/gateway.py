@@ -73,15 +73,16 @@ class Gateway:
 
 
 @contextmanager
-def serve(upstream: str, *flags: str, brands: str = "") -> Iterator[Gateway]:
+def serve(upstream: str, *flags: str, brands: str = "", data_dir: Path | None = None) -> Iterator[Gateway]:
     with tempfile.TemporaryDirectory() as home:
-        Path(home, "brands.toml").write_text(brands)
-        command = [BINARY, "serve", "--listen=127.0.0.1:0", f"--data-dir={home}", *upstream_flags(upstream), *flags]
+        data_dir = data_dir or Path(home)
+        (data_dir / "brands.toml").write_text(brands)
+        command = [BINARY, "serve", "--listen=127.0.0.1:0", f"--data-dir={data_dir}", *upstream_flags(upstream), *flags]
         environment = {"HOME": home, "WARMGATE_TOKEN": TOKEN, "WARMGATE_LOG": "error"}
         with subprocess.Popen(command, env=environment, cwd=home, stdout=subprocess.PIPE, text=True) as process:
             try:
                 address = process.stdout and re.search(r"http://\S+", process.stdout.readline())
                 assert address, "the gateway did not start"
-                yield Gateway(address.group(), Path(home), process)
+                yield Gateway(address.group(), data_dir, process)
             finally:
                 process.terminate()

@@ -18,6 +18,7 @@ use super::CliError;
 use super::listener::{Connections, accept_until};
 use crate::access::Keyring;
 use crate::config::{Live, LogLevel, Sources};
+use crate::coord::pipeline::Pipeline;
 use crate::coord::{Coordinator, Timeline};
 use crate::digest::random_hex;
 use crate::parse::Workspaces;
@@ -86,14 +87,16 @@ impl Server {
 async fn assemble(sources: Sources, operator_token: &str) -> Result<App, CliError> {
     let config = sources.resolve()?;
     start_logging(config.log);
-    let (data_dir, catalogue) = (config.data_dir()?, config.catalogue()?);
+    let (data_dir, catalogue, directives) = (config.data_dir()?, config.catalogue()?, config.directives()?);
     let mut opened = block_in_place(|| Opened::new(&data_dir, config.database.as_ref()))?;
     let live = Arc::new(block_in_place(|| Live::open(sources, &data_dir, opened.shelf()))?);
     live.get().check_upstreams(&catalogue)?;
 
     let departed = std::mem::take(&mut opened.departed);
     let store = Arc::new(opened.start(&config, Timeline::new(Arc::clone(&live)))?);
-    let coordinator = Arc::new(Coordinator::new(Arc::clone(&store), Arc::clone(&live)));
+    let workspaces = open_workspaces(&live, &data_dir)?;
+    let pipeline = Pipeline::new(Arc::clone(&workspaces), directives);
+    let coordinator = Arc::new(Coordinator::new(Arc::clone(&store), Arc::clone(&live), pipeline));
     for gateway in departed {
         coordinator.recover(gateway.id).await?;
         gateway.forget();
@@ -101,7 +104,6 @@ async fn assemble(sources: Sources, operator_token: &str) -> Result<App, CliErro
     let keyring = Keyring::default();
     keyring.refresh(&store).await?;
 
-    let workspaces = open_workspaces(&live, &data_dir)?;
     let traces = block_in_place(|| config.otlp_endpoint.as_ref().map(Traces::new).transpose())?;
     Ok(Arc::new(Services {
         gateway: Arc::new(Gateway::new(live, store, catalogue, traces).await.map_err(CliError::Tls)?),

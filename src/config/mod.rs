@@ -21,6 +21,7 @@ pub use settings::{Config, LocaleSetting, LogLevel, Mode, Retention, Upstream};
 pub use shelf::{OverridesFile, Shelf};
 
 use crate::brands::{BrandsError, Catalogue};
+use crate::coord::pipeline::Directives;
 use crate::tree::{self, Table};
 
 #[derive(Debug, thiserror::Error)]
@@ -105,6 +106,13 @@ impl Config {
         let overrides = path.as_deref().map(read).transpose()?.unwrap_or_default();
         Catalogue::load(&overrides)
             .map_err(|error| ConfigError::Brands { path: path.unwrap_or_default(), error })
+    }
+
+    pub fn directives(&self) -> Result<Directives, ConfigError> {
+        let path = self.data_dir()?.join("directives.toml");
+        let overrides = if path.exists() { tree::read_text(&path) } else { Ok(String::new()) };
+        let loaded = overrides.map_err(|error| error.to_string()).and_then(|text| Directives::load(&text));
+        loaded.map_err(|problem| ConfigError::File { path, problem })
     }
 
     /// Every upstream has an address, and every brand that is named exists.

@@ -11,6 +11,7 @@ use utoipa::ToSchema;
 
 use super::DatabaseUrl;
 use crate::coord::SessionSettings;
+use crate::coord::pipeline::{ComprehensionSettings, PlanSettings};
 use crate::coord::selection::{Choice, Scenes};
 use crate::governor::budget::BudgetSettings;
 use crate::governor::compaction::CompactionSettings;
@@ -53,6 +54,8 @@ pub struct Config {
     pub scenes: Scenes,
     pub session: SessionSettings,
     pub tools: ToolSettings,
+    pub comprehension: ComprehensionSettings,
+    pub plan: PlanSettings,
     pub parser: ParserSettings,
     pub chain: ChainSettings,
     pub retention: Retention,

@@ -37,9 +37,12 @@ pub struct StepReport {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct StepAnswer {
     /// The ordinal of the open Turn. Null after it was abandoned.
     turn: Option<u64>,
+    /// How long the advice for this step may take.
+    hold_ms: u64,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -89,7 +92,9 @@ impl Coordinator {
             if let Some(turn) = &mut desk.turn {
                 (turn.source, turn.step) = (TurnSource::Bridge, step.into());
             }
-            Ok(StepAnswer { turn: desk.turn.as_ref().map(|turn| turn.ordinal) })
+            // Two stages run before a step.
+            let hold_ms = 2 * desk.config.comprehension.time_limit().as_millis() as u64;
+            Ok(StepAnswer { turn: desk.turn.as_ref().map(|turn| turn.ordinal), hold_ms })
         })
         .await
     }

@@ -1,12 +1,14 @@
-//! Sessions, their selections and Turns, and the takeover gate.
+//! Sessions, their selections and Turns, the Turn pipeline, and the takeover gate.
 //!
 //! All state is in the store, so any gateway that shares it can serve any call. A change is made at a
-//! [`Desk`], which is one session within one transaction.
+//! [`Desk`], which is one session within one transaction. Only the pipeline's text is kept in memory.
 
+mod advice;
 mod bridge;
 mod controls;
 mod desk;
 mod events;
+pub mod pipeline;
 mod presets;
 pub mod selection;
 mod session;
@@ -22,6 +24,7 @@ use std::time::Duration;
 
 use tokio::sync::watch;
 
+pub use advice::{Advice, MomentReport};
 pub use bridge::{Introduction, StepAnswer, StepReport, StopReport, WaitReport};
 pub use controls::Controls;
 pub use events::Event;
@@ -38,6 +41,7 @@ use crate::clock;
 use crate::config::Live;
 use crate::store::{Store, StoreError};
 use desk::Desk;
+use pipeline::Pipeline;
 use presets::Presets;
 use selection::Profession;
 
@@ -68,6 +72,7 @@ type Result<T, E = CoordError> = std::result::Result<T, E>;
 pub struct Coordinator {
     store: Arc<Store>,
     config: Arc<Live>,
+    pipeline: Pipeline,
     presets: Presets,
     is_stopping: watch::Sender<bool>,
 }
@@ -80,8 +85,8 @@ enum IfNew {
 }
 
 impl Coordinator {
-    pub fn new(store: Arc<Store>, config: Arc<Live>) -> Self {
-        Self { store, config, presets: Presets::default(), is_stopping: watch::Sender::new(false) }
+    pub fn new(store: Arc<Store>, config: Arc<Live>, pipeline: Pipeline) -> Self {
+        Self { store, config, pipeline, presets: Presets::default(), is_stopping: watch::Sender::new(false) }
     }
 
     /// Ends every call that waits, so that none holds up the shutdown.

@@ -33,7 +33,7 @@ pub struct Selection {
     pub validation: Validation,
 }
 
-/// The controls that someone has set. One that nobody has set adds nothing to a prompt and blocks no tool.
+/// The controls that someone has set. One that nobody has set adds no directive and blocks no tool.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ToSchema)]
 #[serde(default)]
 pub struct Choice {

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::pipeline::{Report, Rule, StageRun};
 use super::selection::{Choice, Command, Profession, Selection};
 use super::window::WindowState;
 
@@ -29,6 +30,8 @@ pub struct Turn {
     /// The agent has set a goal and not cleared it.
     pub has_goal: bool,
     pub plan_state: Option<PlanState>,
+    /// Null without the bridge, and for a slash command.
+    pub pipeline: Option<Report>,
     #[schema(value_type = String, format = DateTime)]
     pub opened_at: Timestamp,
     /// An open Turn ends then, unless another step comes.
@@ -94,9 +97,34 @@ pub struct TraceEntry {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Happening {
-    Opened { profession: Profession },
-    Window { id: String, tool: Option<String>, state: WindowState },
-    Ended { state: TurnState, reason: Option<EndReason> },
+    Opened {
+        profession: Profession,
+    },
+    Window {
+        id: String,
+        tool: Option<String>,
+        state: WindowState,
+    },
+    Stage(StageRun),
+    /// The state is null once the agent has dropped its plan.
+    Plan {
+        state: Option<PlanState>,
+    },
+    Goal {
+        cleared: bool,
+    },
+    /// The agent was told to write its plan again.
+    Feedback,
+    Refusal {
+        tool: String,
+        rule: Rule,
+    },
+    /// The agent wanted to stop, and was asked for what its scene requires.
+    Ask,
+    Ended {
+        state: TurnState,
+        reason: Option<EndReason>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]

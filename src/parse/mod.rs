@@ -6,6 +6,7 @@
 //! | `outline` | The body-free description of a file, which is all that is ever stored |
 //! | `index` | Confined access to files; outlines kept current and cached on disk |
 //! | `graph` | Outlines joined by their references |
+//! | `terms` | Names and requests as comparable words |
 //! | `api` | The requests and answers of the tools and routes: the methods of [`Workspaces`] |
 //!
 //! Every call blocks, on file reads and for a bounded time on the index.
@@ -22,6 +23,7 @@ mod outline;
 mod paths;
 mod project;
 mod settings;
+pub mod terms;
 mod text;
 
 #[cfg(test)]

@@ -79,7 +79,7 @@ impl Default for ParserSettings {
             max_nodes: 20_000,
             max_diagnostics: 100,
             max_formulas: 5000,
-            page_size: 200,
+            page_size: 40,
             archive_max_entries: 2000,
             archive_max_entry_bytes: 64 * MIB,
             archive_max_bytes: 256 * MIB,

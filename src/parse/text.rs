@@ -6,6 +6,8 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
+use crate::governor::estimate;
+
 pub const BOM: &str = "\u{feff}";
 
 /// Enough of a file to tell a picture or a program from text without reading the rest.
@@ -110,23 +112,23 @@ pub fn within_lexical_tokens(text: &str, max_tokens: usize) -> &str {
     (0..bytes.len()).filter(starts_token).nth(max_tokens).map_or(text, |at| prefix(text, at))
 }
 
-/// A character's share of a model token, in quarters: four ASCII characters to a token, or one other.
-fn quarter_tokens(c: char) -> usize {
-    if c.is_ascii() { 1 } else { 4 }
-}
-
 pub fn model_tokens(text: &str) -> usize {
-    text.chars().map(quarter_tokens).sum::<usize>().div_ceil(4)
+    estimate::tokens(text) as usize
 }
 
 /// The start of `text` that is estimated at no more than `max_tokens` model tokens.
 pub fn within_model_tokens(text: &str, max_tokens: usize) -> &str {
-    let mut quarters = 0;
-    let excess = text.find(|c| {
-        quarters += quarter_tokens(c);
-        quarters.div_ceil(4) > max_tokens
-    });
-    &text[..excess.unwrap_or(text.len())]
+    // The estimate never falls as a text grows.
+    let (mut fitting, mut excessive) = (0, text.len() + 1);
+    while excessive - fitting > 1 {
+        let middle = fitting.midpoint(excessive);
+        if model_tokens(prefix(text, middle)) <= max_tokens {
+            fitting = middle;
+        } else {
+            excessive = middle;
+        }
+    }
+    prefix(text, fitting)
 }
 
 /// `sha256:<hex>` of the text's UTF-8 bytes.

@@ -7,7 +7,9 @@ use utoipa::ToSchema;
 use super::App;
 use super::envelope::{Answer, Body, Success, ok};
 use crate::access::Identity;
-use crate::coord::{Introduction, Order, PresetReport, StepAnswer, StepReport, StopReport, WaitReport};
+use crate::coord::{
+    Advice, Introduction, MomentReport, Order, PresetReport, StepAnswer, StepReport, StopReport, WaitReport,
+};
 
 #[derive(Serialize, ToSchema)]
 pub struct Noted {}
@@ -33,6 +35,17 @@ pub async fn step(
     Body(report): Body<StepReport>,
 ) -> Answer<StepAnswer> {
     ok(app.coordinator.begin_step(&who, report).await?)
+}
+
+/// Runs the Turn pipeline at one moment, and says what to tell the agent.
+#[utoipa::path(post, path = "/bridge/advice", operation_id = "bridge_advice", request_body = MomentReport,
+    responses((status = OK, description = "The text, if any", body = Success<Advice>)))]
+pub async fn advice(
+    State(app): State<App>,
+    who: Identity,
+    Body(report): Body<MomentReport>,
+) -> Answer<Advice> {
+    ok(app.coordinator.advise(&who, report).await?)
 }
 
 /// The agent has stopped, which ends the Turn.

@@ -108,6 +108,7 @@ fn control_routes() -> OpenApiRouter<App> {
         .routes(routes!(takeover::cancel))
         .routes(routes!(bridge::session))
         .routes(routes!(bridge::step))
+        .routes(routes!(bridge::advice))
         .routes(routes!(bridge::stop))
         .routes(routes!(bridge::waiting))
         .routes(routes!(bridge::presets))

@@ -3,6 +3,8 @@
 mod cards;
 mod chain;
 mod describe;
+mod evidence;
+mod fitting;
 mod inline;
 mod parse;
 mod preview;
@@ -20,6 +22,8 @@ use std::fs::File;
 
 pub use chain::ChainRequest;
 pub use describe::DescribeRequest;
+pub use evidence::{Evidence, EvidenceDefinition, EvidenceLink, EvidenceQuery, Mentioned};
+pub use fitting::Fitting;
 pub(super) use inline::InlineTexts;
 pub use parse::{ParseAnswer, ParseRequest};
 pub use preview::GraphPreview;

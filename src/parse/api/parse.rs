@@ -46,6 +46,8 @@ pub struct ParseAnswer {
     pub truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
+    #[serde(skip)]
+    pub(super) offset: usize,
     /// The number of nodes on all pages.
     pub total: usize,
     pub nodes: Vec<GraphNode>,
@@ -107,7 +109,12 @@ fn answer(view: &View, subject: Subject, selection: Selection) -> ParseAnswer {
     };
     let (references, next_offset) = page(references.into_iter(), selection.offset, selection.limit);
     answer.next_offset = answer.next_offset.or(next_offset);
-    ParseAnswer { references, truncated: answer.truncated || answer.next_offset.is_some(), ..answer }
+    ParseAnswer {
+        references,
+        offset: selection.offset,
+        truncated: answer.truncated || answer.next_offset.is_some(),
+        ..answer
+    }
 }
 
 fn of_document(
@@ -128,6 +135,7 @@ fn of_document(
         charset: document.charset.clone().unwrap_or_default(),
         truncated: outline.truncated,
         next_offset,
+        offset: 0,
         total: selected().count(),
         nodes: indexes.into_iter().map(|index| cards.card(index)).collect(),
         references: Vec::new(),
@@ -154,6 +162,7 @@ fn of_directory(view: &View, path: &str) -> (ParseAnswer, Vec<GraphReference>) {
         charset: card.charset.clone(),
         truncated: !view.graph.is_complete,
         next_offset: None,
+        offset: 0,
         total: 1,
         nodes: vec![card],
         references: Vec::new(),

@@ -1,6 +1,7 @@
 //! The workspace graph: every outline, joined by its resolved references. Built whole, then only read.
 
 mod order;
+mod retrieval;
 mod symbols;
 mod walk;
 
@@ -12,6 +13,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use petgraph::Direction;
+pub use retrieval::{Hit, Relevance};
 use symbols::Symbols;
 pub use walk::{Step, Walk};
 

@@ -11,7 +11,7 @@ use crate::parse::ParserSettings;
 pub const DIRECTORY: &str = "index";
 
 /// Raise this whenever a parser's output or the layout of an outline changes.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 pub fn path(data_directory: &Path, root: &Root) -> PathBuf {
     let digest = blake3::hash(root.path.as_os_str().as_encoded_bytes()).to_hex();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::roots::Root;
 use crate::parse::ParserSettings;
 use crate::parse::document::Document;
-use crate::parse::outline::{Outline, Purpose};
+use crate::parse::outline::{Outline, Purpose, Vocabulary};
 
 /// A second write within one tick of the file system's clock leaves the same times as the first.
 pub const FINE_TICK: Duration = Duration::from_millis(25);
@@ -60,7 +60,9 @@ impl Entry {
         let stamp = Some(Stamp::of(root, relative)?).filter(|stamp| stamp.is_settled());
         let document =
             Document::from_file(relative, root.open_file(relative).ok()?, settings, purpose).ok()?;
-        Some(Self { stamp, outline: document.outline })
+        let mut outline = Arc::into_inner(document.outline)?;
+        outline.vocabulary = Vocabulary::of(relative, &outline);
+        Some(Self { stamp, outline: outline.into() })
     }
 
     pub fn distrust(&mut self) {

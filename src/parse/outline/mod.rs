@@ -3,6 +3,7 @@
 mod builder;
 mod draft;
 mod kind;
+mod vocabulary;
 
 use std::ops::Range;
 
@@ -12,6 +13,7 @@ use utoipa::ToSchema;
 pub use builder::{Builder, Purpose};
 pub use draft::Draft;
 pub use kind::{Kind, Status};
+pub use vocabulary::{Counts, Vocabulary};
 
 /// The index of the node that stands for the whole file.
 pub const ROOT: u32 = 0;
@@ -32,6 +34,8 @@ pub struct Outline {
     pub diagnostics: Vec<Diagnostic>,
     /// A limit left part of the file undescribed.
     pub truncated: bool,
+    /// Empty outside the index.
+    pub vocabulary: Vocabulary,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

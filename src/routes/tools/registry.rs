@@ -3,15 +3,17 @@
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::schema::of;
 use crate::access::Identity;
 use crate::coord::Controls;
 use crate::coord::selection::{Choice, Interaction, Profession, Scene, Validation};
-use crate::parse::{ChainRequest, DescribeRequest, ParseRequest, ReadRequest, WorkspaceError, Workspaces};
+use crate::parse::{
+    ChainRequest, DescribeRequest, Fitting, ParseRequest, ReadRequest, WorkspaceError, Workspaces,
+};
 use crate::routes::App;
 use crate::routes::envelope::{ApiError, Code, given};
 use crate::routes::graph::ask;
@@ -138,12 +140,12 @@ impl Call {
         typed.map_err(|(key, problem)| Code::InvalidArgument.because(format!("{key}: {problem}")))
     }
 
-    async fn ask<R: DeserializeOwned + Send + 'static, T: Serialize + 'static>(
+    async fn ask<R: DeserializeOwned + Send + 'static, T: Fitting + 'static>(
         mut self,
         question: fn(&Workspaces, &R) -> Result<T, WorkspaceError>,
     ) -> Outcome {
-        let request = self.arguments()?;
-        ask(self.app, move |workspaces| question(workspaces, &request).map(|answer| json!(answer))).await
+        let (request, limit) = (self.arguments()?, self.app.gateway.config.get().tools.max_result_bytes);
+        ask(self.app, move |workspaces| Ok(json!(question(workspaces, &request)?.within(limit)))).await
     }
 
     /// Whatever token the call carries, it is the model that chose the arguments, so it lifts nothing.

@@ -70,6 +70,8 @@ pub enum ChainCut {
     Depth,
     Links,
     Tokens,
+    /// `tools.maxResultBytes`.
+    Bytes,
     /// The first scan has not finished.
     Indexing,
 }

@@ -1,3 +1,4 @@
 mod chain;
+mod evidence;
 mod routes;
 mod tools;

@@ -110,12 +110,13 @@ fn read_gives_the_range_asked_for_and_its_hash() {
 
 #[test]
 fn read_stops_at_each_limit_and_can_go_on() {
-    let fixture = Fixture::new(&[("lines", &"x\n".repeat(2500)), ("line", &"北".repeat(20_000))]);
+    let fixture = Fixture::new(&[("lines", &"x\n".repeat(2500)), ("line", &"北".repeat(40_000))]);
     let lines = fixture.read(json!({"path": "lines"})).unwrap();
     assert_eq!((lines.line_end, lines.truncated), (2000, true));
     let rest = fixture.read(json!({"path": "lines", "byteStart": lines.byte_end})).unwrap();
     assert_eq!((rest.line_start, rest.line_end, rest.truncated), (2001, 2500, false));
-    assert_eq!(fixture.read(json!({"path": "line"})).unwrap().text.chars().count(), 16_000);
+    let long = fixture.read(json!({"path": "line"})).unwrap();
+    assert_eq!((crate::governor::estimate::tokens(&long.text), long.truncated), (16_000, true));
     fixture.limit(|it| it.read_max_bytes = 10);
     assert_eq!(fixture.read(json!({"path": "line"})).unwrap().text, "北北北");
 }

@@ -1,0 +1,152 @@
+//! Runs the three stages, each off the async threads and within its time. One that fails is skipped.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::brief::Organizer;
+use super::lint::{Lint, Linter};
+use super::plan::Plan;
+use super::report::{BriefReport, Stage, StageOutcome, StageRun, rounded};
+use super::{Occasion, Pipeline, Session};
+use crate::coord::selection::Validation;
+use crate::coord::turn::{Happening, PlanState};
+use crate::parse::{Evidence, EvidenceQuery};
+
+/// The pipeline at one moment of a Turn.
+pub struct Work<'a> {
+    pub pipeline: &'a Pipeline,
+    pub occasion: &'a Occasion,
+    pub session: &'a mut Session,
+    pub happenings: &'a mut Vec<Happening>,
+}
+
+/// Searches, and results of each.
+fn budget(validation: Validation) -> (usize, usize) {
+    match validation {
+        Validation::Low => (1, 3),
+        Validation::Medium => (2, 5),
+        Validation::High => (4, 8),
+    }
+}
+
+impl Work<'_> {
+    async fn stage<T: Send + 'static>(
+        &mut self,
+        stage: Stage,
+        work: impl FnOnce() -> Result<T, StageOutcome> + Send + 'static,
+    ) -> Option<T> {
+        let (started, limit) = (Instant::now(), self.occasion.config.comprehension.time_limit());
+        let result = match tokio::time::timeout(limit, tokio::task::spawn_blocking(work)).await {
+            Ok(joined) if started.elapsed() < limit => joined.unwrap_or(Err(StageOutcome::Failed)),
+            _ => Err(StageOutcome::Timeout),
+        };
+        let outcome = result.as_ref().map_or_else(|outcome| *outcome, |_| StageOutcome::Done);
+        let run =
+            StageRun { stage, outcome, milliseconds: rounded(started.elapsed().as_secs_f64() * 1000.0) };
+        self.session.report.note(run);
+        self.happenings.push(Happening::Stage(run));
+        result.ok()
+    }
+
+    pub async fn comprehend(&mut self) -> Vec<Evidence> {
+        let Occasion { session, choice, config, .. } = self.occasion.clone();
+        let validation = choice.selection().validation;
+        let (searches, results) = budget(validation);
+        let familiar = self.pipeline.history.lock().recall(
+            &session,
+            validation,
+            config.comprehension.high_history_window,
+        );
+        let (workspaces, request) = (Arc::clone(&self.pipeline.workspaces), self.session.run.request.clone());
+        let search = move || {
+            // A session with no selection gains nothing from waiting for the index.
+            if !config.comprehension.search_enabled || !workspaces.is_searchable(!choice.is_untouched()) {
+                return Err(StageOutcome::Skipped);
+            }
+            let query = EvidenceQuery { familiar, searches, results, ..request.query() };
+            workspaces.evidence(&query).map_err(|_| StageOutcome::Failed)
+        };
+        self.stage(Stage::Comprehension, search).await.unwrap_or_default()
+    }
+
+    /// The brief's text, unless there is nothing new to say.
+    pub async fn organize(&mut self, hits: Vec<Evidence>) -> Option<String> {
+        let (occasion, directives) = (self.occasion.clone(), Arc::clone(&self.pipeline.directives));
+        let (request, mut told) = (self.session.run.request.clone(), self.session.told.clone());
+        let organize = move || {
+            let organizer = Organizer {
+                choice: occasion.choice,
+                rules: occasion.rules,
+                settings: &occasion.config.comprehension,
+                voice: occasion.voice(&directives, &request),
+            };
+            Ok((organizer.organize(hits, &mut told), told))
+        };
+        let (brief, told) = self.stage(Stage::Organization, organize).await?;
+        self.session.report.brief = Some(BriefReport::of(&brief, &told));
+        self.session.told_for_sure = Some(std::mem::replace(&mut self.session.told, told));
+        self.session.run.evidence = brief.evidence.into_iter().map(|(hit, _)| hit).collect();
+        Some(brief.text).filter(|text| !text.is_empty())
+    }
+
+    /// Takes up the agent's plan, and returns any feedback on it.
+    pub async fn adopt(&mut self, plan: Option<Plan>) -> Option<String> {
+        let is_new = self.session.run.note_plan(plan.clone());
+        let Some(plan) = plan else {
+            self.set_plan_state(None);
+            self.session.report.plan = None;
+            return None;
+        };
+        let mut feedback = None;
+        if is_new {
+            self.set_plan_state(Some(PlanState::Draft));
+            let lint = if self.occasion.runs_stages { self.lint(plan.clone()).await } else { None };
+            if let Some(lint) = &lint {
+                let allowed = if self.occasion.choice.is_untouched() {
+                    0
+                } else {
+                    self.occasion.config.plan.max_rebuild
+                };
+                feedback = self.session.run.note_lint(lint, allowed);
+                self.set_plan_state(Some(PlanState::Scored));
+            }
+            self.session.report.plan.get_or_insert_default().lint = lint.map(|lint| lint.score);
+        }
+        if feedback.is_some() {
+            self.happenings.push(Happening::Feedback);
+        } else if plan.steps.iter().any(|step| step.is_started) {
+            self.set_plan_state(Some(PlanState::Active));
+        }
+        let report = self.session.report.plan.get_or_insert_default();
+        report.steps = plan.steps.len();
+        report.completed = plan.steps.iter().filter(|step| step.is_completed).count();
+        report.rebuilds = self.session.run.rebuilds;
+        feedback
+    }
+
+    pub fn set_plan_state(&mut self, state: Option<PlanState>) {
+        if std::mem::replace(&mut self.session.plan_state, state) != state {
+            self.happenings.push(Happening::Plan { state });
+        }
+    }
+
+    async fn lint(&mut self, plan: Plan) -> Option<Lint> {
+        let (occasion, directives) = (self.occasion.clone(), Arc::clone(&self.pipeline.directives));
+        let (workspaces, run) = (Arc::clone(&self.pipeline.workspaces), &self.session.run);
+        let (request, evidence) = (run.request.clone(), run.evidence.clone());
+        let lint = move || {
+            let (paths, mut files) = (plan.paths(), HashMap::new());
+            // A tool call is waiting, so the checks of files are left out while the index is being built.
+            if workspaces.is_searchable(false) {
+                let found = workspaces.mentioned(&paths).map_err(|_| StageOutcome::Failed)?;
+                files.extend(paths.into_iter().zip(found));
+            }
+            let (rules, voice) = (&occasion.rules, occasion.voice(&directives, &request));
+            let linter =
+                Linter { plan: &plan, request: &request, evidence: &evidence, files: &files, rules, voice };
+            Ok(linter.lint(&occasion.config.plan))
+        };
+        self.stage(Stage::Plan, lint).await
+    }
+}
