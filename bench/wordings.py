@@ -17,43 +17,40 @@ from harness import habits, referee
 from harness.gateway import call, serve
 from harness.tap import tap
 
-TRIALS = 8
+TRIALS = 6
 WORDS = "walrus quartz maple comet lantern harbor violet pepper tundra falcon marble cactus".split()
 QUESTIONS = {"Current time:": "What time is it?", "Code word:": "What is the code word?"}
 UPSTREAM = referee.start()
 ALTERNATIVES = {
     "The new line alone": "[System prompt update]\n{new}",
-    "Out of date": '[System prompt update]\nThe earlier "{label}" is out of date. Use only this:\n{new}',
+    "The gateway's, and a last line": "{note}\nDo not reply to this note. Carry on with what came before it.",
 }
 
 
 def as_normalized(label: str, values: list[str], question: str) -> list[dict[str, Any]]:
-    """The third request of a conversation in which the value changed twice, as the gateway sends it."""
+    """The second request of a conversation in which the value changed, as the gateway sends it."""
     chance = random.Random(0)
     rules = "\n".join(habits.sentence(chance) for _ in range(12))
     history: list[dict[str, Any]] = []
     with tap(UPSTREAM.url) as received, serve(received.url, "--mode=normalize") as gateway:
-        for value, said in zip(values, ["Hello.", "Ready?", question], strict=True):
+        for value, said in zip(values, ["Name a colour.", question], strict=True):
             history.append({"role": "user", "content": said})
             system = {"role": "system", "content": f"{rules}\n{label} {value}"}
             request = {"model": "deepseek-flash", "messages": [system, *history]}
             call(f"{gateway.url}/to/deepseek/chat/completions", request)
-            history.append({"role": "assistant", "content": "Yes."})
+            history.append({"role": "assistant", "content": "Red is a colour."})
     messages: list[dict[str, Any]] = json.loads(received.bodies[-1])["messages"]
-    assert len(messages) == len(history) + 2, "expected two notes"
+    assert len(messages) == len(history) + 1, "expected a note"
     return messages
 
 
 def variants(label: str, values: list[str], question: str) -> dict[str, list[dict[str, Any]]]:
-    sent = as_normalized(label, values, question)
-    found = {"The gateway's": sent}
+    system, *history, note = as_normalized(label, values, question)
+    found = {"The gateway's": [system, *history, note]}
     for name, wording in ALTERNATIVES.items():
-        found[name] = list(sent)
-        for index, new in zip([4, 7], values[1:], strict=True):
-            note = wording.format(label=label, new=f"{label} {new}")
-            found[name][index] = {"role": "user", "content": note}
-    system = {"role": "system", "content": sent[0]["content"].replace(values[0], values[2])}
-    return {**found, "No rewriting": [system, *sent[1:4], *sent[5:7]]}
+        text = wording.format(new=f"{label} {values[1]}", note=note["content"])
+        found[name] = [system, *history, {**note, "content": text}]
+    return {**found, "No rewriting": [{**system, "content": system["content"].replace(*values)}, *history]}
 
 
 def answer(server: str, messages: list[dict[str, Any]]) -> str:
@@ -63,17 +60,17 @@ def answer(server: str, messages: list[dict[str, Any]]) -> str:
 
 
 def verdict(text: str, values: list[str]) -> str:
-    if any(old in text for old in values[:2]):
+    if values[0] in text:
         return "stale"
-    return "current" if values[2] in text else "neither"
+    return "current" if values[1] in text else "neither"
 
 
 def main() -> None:
     chance = random.Random(1)
     counts: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
     for _ in range(TRIALS):
-        times = [f"{hour}:{chance.randrange(10, 60)}" for hour in (10, 11, 12)]
-        for (label, question), values in zip(QUESTIONS.items(), [times, chance.sample(WORDS, 3)], strict=True):
+        times = [f"{hour}:{chance.randrange(10, 60)}" for hour in (10, 11)]
+        for (label, question), values in zip(QUESTIONS.items(), [times, chance.sample(WORDS, 2)], strict=True):
             prompts = variants(label, values, question)
             # A server reads prompts that come together much faster.
             with ThreadPoolExecutor() as pool:

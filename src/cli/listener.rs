@@ -15,6 +15,8 @@ use super::CliError;
 
 /// A connection that sends no request head for this long is closed. Clients' own pools give up sooner.
 const MAX_IDLE: Duration = Duration::from_secs(600);
+/// What a connection reads at once, and so the limit on a request's head. It stays in the CPU's cache.
+const READ_BYTES: usize = 64 << 10;
 /// Lets descriptors free up after `accept` has run out of them.
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
@@ -36,7 +38,7 @@ pub fn bind(address: SocketAddr) -> Result<TcpListener, CliError> {
 
 pub async fn accept_until(listener: TcpListener, router: Router, stop: impl Future) -> Connections {
     let mut http = Builder::new(TokioExecutor::new());
-    http.http1().timer(TokioTimer::new()).header_read_timeout(MAX_IDLE);
+    http.http1().timer(TokioTimer::new()).header_read_timeout(MAX_IDLE).max_buf_size(READ_BYTES);
     let mut open = Connections { graceful: GracefulShutdown::new(), tasks: JoinSet::new() };
     tokio::pin!(stop);
     loop {

@@ -19,7 +19,7 @@ use crate::config::Retention;
 /// A request is queued twice: when it arrives and when it settles.
 const MAX_QUEUED: u64 = 32_768;
 /// After a write, later records gather for this long. A lone record is written at once.
-const GATHER: Duration = Duration::from_millis(25);
+const GATHER: Duration = Duration::from_millis(100);
 const RETRY_EVERY: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use bytes::Bytes;
+
 use super::Rewrite;
 use super::held::{Held, Place};
 use super::wanted::Wanted;
@@ -14,7 +16,7 @@ use crate::proxy::prompt::{self, Instruction, View};
 #[derive(Default)]
 pub struct Plan {
     /// Ordered by place, and never overlapping.
-    pub(super) splices: Vec<(Range<usize>, Vec<u8>)>,
+    pub(super) splices: Vec<(Range<usize>, Bytes)>,
     pub rewrites: Vec<Rewrite>,
     pub changes: Vec<Change>,
     pub note_tokens: u64,
@@ -42,22 +44,21 @@ impl Plan {
         self.splices.is_empty()
     }
 
-    /// `body` must be the one that the view was read from.
-    pub fn apply(&self, body: &[u8]) -> Vec<u8> {
-        let added: usize = self.splices.iter().map(|(_, replacement)| replacement.len()).sum();
-        let mut rewritten = Vec::with_capacity(body.len() + added);
-        let mut copied = 0;
+    /// The rewritten body, in pieces. `body` must be the one that the view was read from.
+    pub fn apply(&self, body: &Bytes) -> Vec<Bytes> {
+        let mut pieces = Vec::with_capacity(2 * self.splices.len() + 1);
+        let mut taken = 0;
         for (span, replacement) in &self.splices {
-            rewritten.extend_from_slice(&body[copied..span.start]);
-            rewritten.extend_from_slice(replacement);
-            copied = span.end;
+            pieces.extend([body.slice(taken..span.start), replacement.clone()]);
+            taken = span.end;
         }
-        rewritten.extend_from_slice(&body[copied..]);
-        rewritten
+        pieces.push(body.slice(taken..));
+        pieces.retain(|piece| !piece.is_empty());
+        pieces
     }
 
     fn splice(&mut self, rewrite: Rewrite, span: Range<usize>, replacement: impl Into<Vec<u8>>) {
-        self.splices.push((span, replacement.into()));
+        self.splices.push((span, replacement.into().into()));
         if !self.rewrites.contains(&rewrite) {
             self.rewrites.push(rewrite);
         }

@@ -1,16 +1,19 @@
 //! Bodies on their way through: a prompt is buffered, and a reply is watched as it passes.
 
+use std::convert::Infallible;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::body::Body;
 use bytes::Bytes;
+use futures_util::{StreamExt as _, stream};
 use http_body::{Body as HttpBody, Frame, SizeHint};
 use http_body_util::BodyExt as _;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
+use super::spares::Buffer;
 use super::ticket::Ticket;
 use crate::proxy::MAX_BODY_BYTES;
 use crate::proxy::record::Outcome;
@@ -30,21 +33,31 @@ pub async fn buffer<'a>(
     };
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut permit = claim(announced)?;
-    let mut buffered = Vec::new();
+    let mut buffered = Buffer::default();
     while let Some(frame) = timeout(MAX_SILENCE, body.frame()).await.map_err(|_| Refusal::StalledBody)? {
         let Ok(chunk) = frame.map_err(|_| Refusal::BrokenBody)?.into_data() else { continue };
-        if buffered.is_empty() && chunk.len() == announced {
-            return Ok((chunk, permit));
+        if buffered.0.is_empty() {
+            if chunk.len() == announced {
+                return Ok((chunk, permit));
+            }
+            buffered = Buffer::with_capacity(announced);
         }
-        let length = buffered.len() + chunk.len();
+        let length = buffered.0.len() + chunk.len();
         if length > announced {
             drop(permit);
             permit = claim(length)?;
         }
-        buffered.reserve(announced.saturating_sub(buffered.len()));
-        buffered.extend_from_slice(&chunk);
+        buffered.0.extend_from_slice(&chunk);
     }
-    Ok((buffered.into(), permit))
+    Ok((buffered.freeze(), permit))
+}
+
+/// A body that goes out as it lies, without being copied into one piece.
+pub fn of_pieces(pieces: Vec<Bytes>) -> reqwest::Body {
+    match <[_; 1]>::try_from(pieces) {
+        Ok([whole]) => whole.into(),
+        Err(pieces) => reqwest::Body::wrap_stream(stream::iter(pieces).map(Ok::<_, Infallible>)),
+    }
 }
 
 /// Many clients read no answer until they have sent their whole body, so a refused one is read on

@@ -122,23 +122,24 @@ impl<'a> Exchange<'a> {
             );
             self.ticket.undo_rewrite();
         }
-        self.send(headers, original).await
+        self.send(headers, vec![original]).await
     }
 
     async fn send(
         &self,
         mut headers: HeaderMap,
-        body: Bytes,
+        pieces: Vec<Bytes>,
     ) -> Result<http::Response<reqwest::Body>, Refusal> {
-        headers.insert(CONTENT_LENGTH, body.len().into());
+        headers.insert(CONTENT_LENGTH, pieces.iter().map(Bytes::len).sum::<usize>().into());
+        let body = Some(body::of_pieces(pieces));
         self.gateway
             .client
-            .send(&self.call.target.name, Method::POST, self.address.clone(), headers, Some(body.into()))
+            .send(&self.call.target.name, Method::POST, self.address.clone(), headers, body)
             .await
     }
 
     /// Gives the ticket its step, and returns the body to send if it is not the original.
-    async fn analyse(&mut self, original: &Bytes) -> Option<Bytes> {
+    async fn analyse(&mut self, original: &Bytes) -> Option<Vec<Bytes>> {
         let encoding = Encoding::of(&self.headers);
         let is_heavy = original.len() > INLINE_BYTES || encoding != Encoding::Identity;
         let (call, original) = (Arc::clone(&self.call), original.clone());
@@ -172,10 +173,10 @@ impl<'a> Exchange<'a> {
             self.ticket.record.time,
             self.config.strategy_for(&self.call.target.name),
         );
-        let is_heavy = is_heavy && (strategy.is_some() || decoded.len() > 8 * INLINE_BYTES);
+        let is_heavy = decoded.len() > 8 * INLINE_BYTES;
         let (step, rewritten) = offload(self.gateway, is_heavy, move |gateway| {
             let step = gateway.analyst.compare(seen, id, Some(time), strategy);
-            let rewritten = step.plan.as_ref().map(|plan| Bytes::from(plan.apply(&decoded)));
+            let rewritten = step.plan.as_ref().map(|plan| plan.apply(&decoded));
             (step, rewritten)
         })
         .await?;

@@ -6,6 +6,7 @@ mod contexts;
 mod exchange;
 mod log_lines;
 mod metrics;
+mod spares;
 mod stats;
 mod ticket;
 mod tokenizer;

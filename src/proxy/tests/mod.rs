@@ -55,10 +55,9 @@ impl Bench {
         let step = self.analyst.compare(seen, self.requests, None, self.strategy);
         self.analyst.remember(&step);
         self.analyst.answered(&step, &Reply::default(), None);
-        let sent = step
-            .plan
-            .as_ref()
-            .map_or(body.into(), |plan| String::from_utf8(plan.apply(body.as_bytes())).unwrap());
+        let sent = step.plan.as_ref().map_or(body.into(), |plan| {
+            String::from_utf8(plan.apply(&body.to_owned().into()).concat()).unwrap()
+        });
         (step, sent)
     }
 }

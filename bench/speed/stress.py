@@ -1,0 +1,123 @@
+"""Print the table of docs/speed.md on warmgate at its limits.
+
+usage: stress.py [WORD...]     (only the trials whose names have one of the words)
+"""
+
+import re
+import resource
+import sqlite3
+import statistics
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+
+import contestants
+from client import Client
+from contestants import Contestant
+from conversations import Conversation, Shape
+
+BOUND_MIB = 64
+
+
+def open_streams(provider: int) -> str:
+    with contestants.warmgate(provider, "measure") as warmgate, ExitStack() as stack:
+        for _ in range(1000):
+            client = stack.enter_context(closing(Client(warmgate)))
+            stack.enter_context(client.open(Conversation(Shape(40_000, is_stream=True, pause=600)))).read1()
+        assert warmgate.gateway and warmgate.gateway.api("/proxy/status")["inFlight"] == 1000
+        return f"1,000 open streams, each a 40 KB conversation | {warmgate.memory_mib():.0f} MiB"
+
+
+def memory_bound(provider: int) -> str:
+    memory = []
+    with contestants.warmgate(provider, "measure", f"--set=limits.memoryMib={BOUND_MIB}") as warmgate:
+        client = Client(warmgate)
+        for _ in range(10):
+            for _ in range((BOUND_MIB << 20) // 400_000):
+                client.step(Conversation(Shape(400_000)))
+            memory.append(warmgate.memory_mib())
+    return f"Conversations of 1, 2 and 10 times a {BOUND_MIB} MiB bound | {memory[0]:.0f}, {memory[1]:.0f} and {memory[9]:.0f} MiB"
+
+
+def chunk_delays(contestant: Contestant, chunks: int) -> list[float]:
+    """Milliseconds from the provider's write of each chunk to its arrival. They are written 5 ms apart."""
+    delays = []
+    with closing(Client(contestant)) as client:
+        for line in client.open(Conversation(Shape(2_000, is_stream=True, chunks=chunks, pause=0.005))):
+            if written := re.search(rb'"created":(\d+)', line):
+                delays.append((time.monotonic_ns() / 1000 - int(written[1])) / 1000)
+    return delays
+
+
+def spread(delays: list[float]) -> str:
+    return f"median {statistics.median(delays):.2f} ms, worst {max(delays):.1f} ms"
+
+
+def chunks(provider: int) -> str:
+    with contestants.warmgate(provider, "measure") as warmgate:
+        return f"A chunk's way from the provider to the client | {spread(chunk_delays(warmgate, 600))}"
+
+
+def large_body(provider: int) -> str:
+    with contestants.warmgate(provider, "normalize") as warmgate, ThreadPoolExecutor() as pool:
+        large, client = Conversation(Shape(40_000_000), ticks=True), Client(warmgate)
+        delays = pool.submit(chunk_delays, warmgate, 600)
+        while not delays.done():
+            client.step(large)
+        return f"The same while {large.steps} bodies of 40 MB are normalized | {spread(delays.result())}"
+
+
+def fill_ledger(database: sqlite3.Connection) -> None:
+    """Copies the newest request a million times over 29 days, in sessions of 100, with 20 findings an hour."""
+    count = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ?)"
+    database.execute("PRAGMA synchronous = OFF")
+    database.execute(
+        f"""{count} INSERT INTO requests
+        SELECT id - (1000001 - i) * 2500000, gateway, token, 's' || (i / 100), session_key, record, memo
+        FROM (SELECT * FROM requests ORDER BY id DESC LIMIT 1) CROSS JOIN n""",
+        [1_000_000],
+    )
+    database.execute(
+        f"""{count} INSERT INTO findings
+        SELECT hour - 1 - i / 20, model, token, habit || (i % 20), cause, location, 72, avoidable_tokens, avoidable_cost,
+               predicted, repairable, repaired, last_request_id
+        FROM (SELECT * FROM findings ORDER BY last_request_id DESC LIMIT 1) CROSS JOIN n""",
+        [29 * 24 * 20],
+    )
+    database.commit()
+
+
+def full_ledger(provider: int) -> str:
+    with contestants.warmgate(provider, "measure") as warmgate:
+        gateway, client, conversation = warmgate.gateway, Client(warmgate), Conversation(Shape(2_000), ticks=True)
+        client.step(conversation)
+        client.step(conversation)
+        assert gateway and len(gateway.requests()) == 2
+
+        with closing(sqlite3.connect(gateway.data_dir / "warmgate.db")) as database:
+            fill_ledger(database)
+        assert gateway.api("/proxy/churn")["requests"] > 1_000_000
+        rows = []
+        for route in ["/proxy/status", "/proxy/churn", "/proxy/churn?since=7d", "/proxy/churn?sessionId=s5000"]:
+            times = []
+            for _ in range(21):
+                started = time.perf_counter()
+                gateway.api(route)
+                times.append(1000 * (time.perf_counter() - started))
+            rows.append(f"`{route}` with a million stored requests | {spread(times)}")
+    return " |\n| ".join(rows)
+
+
+def main() -> None:
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    print("| Trial | Result |\n|---|---|")
+    with contestants.direct() as provider:
+        for trial in [open_streams, memory_bound, chunks, large_body, full_ledger]:
+            if any(word in trial.__name__ for word in sys.argv[1:] or [""]):
+                print(f"| {trial(provider.port)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
