@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use super::caller::{Caller, Session};
 use super::churn::Diff;
 use super::dialect::Reply;
+use super::inspection::PromptMap;
 use super::memory::Memory;
 use super::normalize::Strategy;
 use super::prompt::{Reader, View};
@@ -89,6 +90,7 @@ impl Analyst {
         if !(diff.changes.is_empty() && diff.rewrites.is_empty()) {
             self.memory.set_diff(step.snapshot.id, diff);
         }
+        self.memory.set_map(step.snapshot.id, PromptMap::new(view, step.diagnosis.broke_at));
         self.memory.remember(session.key, Arc::clone(&step.snapshot))
     }
 

@@ -7,6 +7,7 @@ use lru::LruCache;
 use parking_lot::Mutex;
 
 use super::churn::Diff;
+use super::inspection::PromptMap;
 use super::meter::{Charge, Meter};
 use super::prompt::Prompt;
 use super::snapshot::Snapshot;
@@ -27,6 +28,7 @@ pub struct Memory {
     /// The inferred session that a stretch of conversation, or a stored response, belongs to.
     aliases: Mutex<LruCache<Digest, Arc<str>>>,
     diffs: Mutex<LruCache<u64, Arc<Diff>>>,
+    maps: Mutex<LruCache<u64, PromptMap>>,
 }
 
 struct Session {
@@ -52,6 +54,7 @@ impl Memory {
             hints: Mutex::new(LruCache::sparse(MAX_INDEXED)),
             aliases: Mutex::new(LruCache::sparse(MAX_INDEXED)),
             diffs: Mutex::new(LruCache::sparse(MAX_DIFFS)),
+            maps: Mutex::new(LruCache::sparse(MAX_DIFFS)),
         }
     }
 
@@ -121,6 +124,14 @@ impl Memory {
 
     pub fn set_diff(&self, request: u64, diff: Diff) {
         self.diffs.lock().put(request, Arc::new(diff));
+    }
+
+    pub fn map(&self, request: u64) -> Option<PromptMap> {
+        self.maps.lock().get(&request).cloned()
+    }
+
+    pub fn set_map(&self, request: u64, map: PromptMap) {
+        self.maps.lock().put(request, map);
     }
 
     fn pop_oldest(&self) -> Option<Session> {

@@ -7,6 +7,7 @@ mod churn;
 mod dialect;
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;
+mod inspection;
 mod json;
 mod lineage;
 mod lines;
@@ -29,6 +30,7 @@ mod tests;
 pub use arrival::Arrival;
 pub use caller::stored_session_id;
 pub use churn::{Change, Churn, Diff, Finding, Findings, Report, Tally};
+pub use inspection::{PromptMap, Transcript};
 pub use lines::clip;
 pub use normalize::Strategy;
 pub use record::{Outcome, Purpose, Record, label};

@@ -5,7 +5,9 @@ mod bridge;
 mod controls;
 mod envelope;
 mod graph;
+mod inspection;
 mod ledger;
+mod panels;
 mod sessions;
 mod settings;
 mod status;
@@ -69,6 +71,8 @@ pub fn router(app: App) -> Router {
         // What follows needs no access token.
         .nest(ALIAS, open.clone())
         .merge(open)
+        .route("/", get(panels::page))
+        .route("/assets/{name}", get(panels::asset))
         .fallback(async || {
             Code::NotFound.because("no such route; see /openapi.json, or /to/<upstream>/ for a provider")
         })
@@ -88,6 +92,8 @@ fn control_routes() -> OpenApiRouter<App> {
         .routes(routes!(ledger::diff))
         .routes(routes!(ledger::churn))
         .routes(routes!(ledger::series))
+        .routes(routes!(inspection::prompt_map))
+        .routes(routes!(inspection::messages))
         .routes(routes!(settings::read, settings::patch))
         .routes(routes!(settings::patch_compaction))
         .routes(routes!(settings::describe))

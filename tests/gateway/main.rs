@@ -11,6 +11,7 @@ mod governor;
 mod ledger;
 mod lifecycle;
 mod normalizing;
+mod panels;
 mod pipeline;
 mod selections;
 mod sessions;

@@ -1,0 +1,51 @@
+import { Typography } from "@mui/material";
+import { Check, Copy } from "lucide-react";
+import { useState } from "react";
+
+import { useWords } from "../i18n";
+import { IconAction } from "../ui/IconAction";
+import { Card, Part, Row, Verbatim } from "../ui/layout";
+import { Note } from "../ui/Note";
+import { notify } from "../ui/notices";
+
+/** What to do when no request has come yet. */
+export function Connect() {
+  const words = useWords().connect;
+  const { origin } = location;
+  const dsh = `DEEPSEEK_BASE_URL=${origin}/to/deepseek/anthropic dsh web`;
+  return (
+    <Card title={words.title}>
+      <Typography>{words.intro}</Typography>
+      <Part title={words.measure}>
+        <Command text={dsh} />
+      </Part>
+      <Part title={words.bridge}>
+        <Command
+          text={`warmgate dsh patch --url ${origin} --out .warmgate\n${dsh} --patch .warmgate/warmgate.patch.yml`}
+        />
+      </Part>
+      <Part title={words.others}>
+        <Command
+          text={`export ANTHROPIC_BASE_URL=${origin}/to/anthropic\nexport OPENAI_BASE_URL=${origin}/to/openai/v1`}
+        />
+      </Part>
+      <Note>{words.waiting}</Note>
+    </Card>
+  );
+}
+
+function Command({ text }: { text: string }) {
+  const words = useWords().connect;
+  const [isCopied, setCopied] = useState(false);
+  return (
+    <Row sx={{ flexWrap: "nowrap" }}>
+      <Verbatim sx={{ flex: 1 }}>{text}</Verbatim>
+      <IconAction
+        label={isCopied ? words.copied : words.copy}
+        icon={isCopied ? Check : Copy}
+        onClick={() => void navigator.clipboard.writeText(text).then(() => setCopied(true), notify)}
+        onBlur={() => setCopied(false)}
+      />
+    </Row>
+  );
+}

@@ -1,0 +1,75 @@
+import { Box, ButtonBase, Chip, Stack, Typography } from "@mui/material";
+import { ChevronRight } from "lucide-react";
+
+import type { Schemas } from "../api/client";
+import { useGet } from "../api/queries";
+import { useFormat, useWords } from "../i18n";
+import { toSession, useLinks } from "../place";
+import { Card, Row } from "../ui/layout";
+import { Loaded } from "../ui/Loaded";
+import { Note } from "../ui/Note";
+
+const TOP = 5;
+
+/** The dearest habits since a time. Each leads to its latest request. */
+export function Findings({ since }: { since: string }) {
+  const words = useWords().findings;
+  return (
+    <Card title={words.title}>
+      <Loaded query={useGet("/proxy/churn", { since, limit: TOP })}>
+        {({ items, requests }) => (
+          <Stack sx={{ mx: -1 }}>
+            {items.map((finding) => (
+              <Finding key={finding.lastRequestId} finding={finding} total={requests} />
+            ))}
+            {!items.length && (
+              <Box sx={{ px: 1 }}>
+                <Note>{words.none}</Note>
+              </Box>
+            )}
+          </Stack>
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+interface Props {
+  finding: Schemas["Finding"];
+  total: number;
+}
+
+function Finding({ finding, total }: Props) {
+  const words = useWords();
+  const { count, money } = useFormat();
+  const link = useLinks();
+  const { cause, location, requests, repairedRequests, avoidableCost, avoidableTokens } = finding;
+  return (
+    <ButtonBase
+      {...link(toSession(undefined, finding.lastRequestId))}
+      sx={{ gap: 1.5, p: 1, borderRadius: 1, textAlign: "left", ":hover": { bgcolor: "action.hover" } }}
+    >
+      <Stack spacing={0.25} sx={{ flex: 1, minWidth: 0 }}>
+        <Row sx={{ rowGap: 0 }}>
+          <Typography sx={{ fontWeight: 600, overflowWrap: "anywhere" }}>
+            {words.causes[cause]}
+            {location && words.location(location) && ` · ${words.location(location)}`}
+          </Typography>
+          {repairedRequests > 0 && (
+            <Chip color="success" label={words.findings.repaired(count(repairedRequests))} />
+          )}
+          {finding.repairable && repairedRequests < requests && <Chip label={words.findings.repairable} />}
+          {finding.predicted && <Chip label={words.estimate} />}
+        </Row>
+        <Note>
+          {words.findings.share(count(requests), count(total))} {words.findings.advice(finding)}
+        </Note>
+      </Stack>
+      <Box sx={{ textAlign: "right" }}>
+        <Typography sx={{ fontWeight: 650 }}>{money(avoidableCost)}</Typography>
+        <Note>{words.tokens.count(count(avoidableTokens))}</Note>
+      </Box>
+      <ChevronRight size={16} />
+    </ButtonBase>
+  );
+}

@@ -1,0 +1,83 @@
+import { alpha, Box, useTheme } from "@mui/material";
+
+import type { Schemas } from "../api/client";
+import { useGet } from "../api/queries";
+import { useFormat, useWords } from "../i18n";
+import { Card } from "../ui/layout";
+import { Loaded } from "../ui/Loaded";
+import { StackedBars } from "../ui/StackedBars";
+import { useTokenSeries } from "../ui/tokens";
+import { Totals } from "../ui/Totals";
+import { type Range, stepsOf, totalOf } from "./series";
+
+/** Time moves on without any event. */
+const REFRESH_MS = 60_000;
+
+export function Trends({ range }: { range: Range }) {
+  const series = useGet(
+    "/proxy/series",
+    { since: `${range.length}m`, step: `${range.step}m` },
+    { refetchInterval: REFRESH_MS },
+  );
+  return (
+    <Loaded query={series}>
+      {({ items }) => (
+        <>
+          <Totals sums={totalOf(items)} />
+          <Charts steps={stepsOf(items, range, series.dataUpdatedAt)} tick={range.tick} />
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+function Charts({ steps, tick }: { steps: ReturnType<typeof stepsOf>; tick: Range["tick"] }) {
+  const { overview, totals: words } = useWords();
+  const format = useFormat();
+  const { tokens: colors, grey } = useTheme().palette;
+  const values = (pick: (sums: Schemas["Sums"]) => number | null | undefined) =>
+    steps.map(({ sums }) => (sums && pick(sums)) ?? null);
+  const tokens = useTokenSeries(
+    steps.map(({ sums }) => ({
+      input: sums?.inputTokens,
+      cached: sums?.cachedInputTokens,
+      avoidable: sums?.avoidableTokens,
+    })),
+  );
+  const hitRate = [{ name: words.hitRate, color: colors.cached, values: values((sums) => sums.hitRate) }];
+  const cost = [
+    {
+      name: words.needed,
+      color: colors.fresh,
+      values: values(({ cost, avoidableCost }) => cost && Math.max(cost - (avoidableCost ?? 0), 0)),
+    },
+    { name: words.avoidable, color: colors.reread, values: values((sums) => sums.avoidableCost) },
+    { name: words.saving, color: alpha(grey[500], 0.5), values: values((sums) => sums.estimatedSaving.cost) },
+  ];
+  const axis = {
+    ticks: steps.map(({ time }) => format[tick](time)),
+    describe: (index: number) => [
+      format.moment(steps[index]?.time),
+      words.requests(format.count(steps[index]?.sums?.requests ?? 0)),
+    ],
+  };
+  return (
+    <Box sx={{ display: "flex", flexWrap: "wrap", gap: 2, "& > *": { flex: "1 1 340px" } }}>
+      <Card title={words.hitRate}>
+        <StackedBars {...axis} label={words.hitRate} series={hitRate} formatValue={format.percent} max={1} />
+      </Card>
+      <Card title={overview.tokens}>
+        <StackedBars
+          {...axis}
+          label={overview.tokens}
+          series={tokens}
+          formatValue={format.count}
+          formatAxis={format.compact}
+        />
+      </Card>
+      <Card title={overview.cost}>
+        <StackedBars {...axis} label={overview.cost} series={cost} formatValue={format.money} />
+      </Card>
+    </Box>
+  );
+}

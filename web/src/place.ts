@@ -1,0 +1,70 @@
+// Everything that is on screen has a place in the URL's query. Paths belong to the API.
+
+import { type MouseEvent, useSyncExternalStore } from "react";
+
+import { createStore, useStore } from "./store";
+
+export interface Place {
+  view?: string;
+  range?: string;
+  session?: string;
+  request?: string;
+  /** The open tab of each side panel. */
+  relations?: string;
+  work?: string;
+  /** The file or directory that both panels show, and a line of it. */
+  path?: string;
+  line?: string;
+}
+
+const search = createStore(location.search);
+addEventListener("popstate", () => search.set(location.search));
+
+export function usePlace(key: keyof Place): string | undefined {
+  return useSyncExternalStore(
+    search.subscribe,
+    () => new URLSearchParams(search.get()).get(key) ?? undefined,
+  );
+}
+
+/** A key that is undefined or empty is removed, and one that is left out stays. */
+export function go(change: Place) {
+  const href = hrefOf(search.get(), change);
+  if (href === `/${search.get()}`) return;
+  history.pushState(null, "", href);
+  search.set(location.search);
+}
+
+/** Returns a maker of props, which turn any element with an `href` into a link within the page. */
+export function useLinks() {
+  const from = useStore(search);
+  return (change: Place) => ({
+    href: hrefOf(from, change),
+    onClick(event: MouseEvent) {
+      if (event.metaKey || event.ctrlKey || event.shiftKey || event.altKey) return;
+      event.preventDefault();
+      go(change);
+    },
+  });
+}
+
+export function toView(view?: "sessions" | "settings"): Place {
+  return { view, session: undefined, request: undefined };
+}
+
+export function toSession(session: string | undefined, request?: number): Place {
+  return { view: "session", session, request: request?.toString() };
+}
+
+export function toPath(path: string, line?: number | null): Place {
+  return { path, line: line?.toString() };
+}
+
+function hrefOf(from: string, change: Place): string {
+  const query = new URLSearchParams(from);
+  for (const [key, value] of Object.entries<string | undefined>({ ...change })) {
+    if (value) query.set(key, value);
+    else query.delete(key);
+  }
+  return query.size ? `/?${query.toString()}` : "/";
+}

@@ -1,0 +1,139 @@
+import { Alert, AlertTitle, Chip, Link } from "@mui/material";
+import { ChevronLeft, ChevronRight } from "lucide-react";
+
+import type { Schemas } from "../api/client";
+import { useGet } from "../api/queries";
+import { useFormat, useWords } from "../i18n";
+import { go, useLinks } from "../place";
+import { Facts } from "../ui/Facts";
+import { IconAction } from "../ui/IconAction";
+import { Card, Part, Row } from "../ui/layout";
+import { Loaded } from "../ui/Loaded";
+import { Note } from "../ui/Note";
+import { Changes } from "./Changes";
+import { PromptMap } from "./PromptMap";
+import { type Request, toRequest } from "./requests";
+
+interface Props {
+  request: Request;
+  older?: Request;
+  newer?: Request;
+}
+
+export function RequestDetail({ request, older, newer }: Props) {
+  const words = useWords().request;
+  const { clock } = useFormat();
+  const actions = (
+    <>
+      <IconAction
+        label={words.older}
+        icon={ChevronLeft}
+        disabled={!older}
+        onClick={() => older && go(toRequest(older))}
+      />
+      <IconAction
+        label={words.newer}
+        icon={ChevronRight}
+        disabled={!newer}
+        onClick={() => newer && go(toRequest(newer))}
+      />
+    </>
+  );
+  return (
+    <Card title={words.title(clock(request.time))} actions={actions}>
+      {request.churn && <Verdict churn={request.churn} />}
+      <Figures request={request} />
+      {request.analysed ? <Inside request={request} /> : <Note>{words.unanalysed}</Note>}
+    </Card>
+  );
+}
+
+function Verdict({ churn }: { churn: Schemas["Churn"] }) {
+  const words = useWords();
+  const { count, money } = useFormat();
+  const { cause, location, avoidableTokens, avoidableCost, repaired, repairable, predicted } = churn;
+  const place = location && words.location(location);
+  const severity = avoidableTokens ? "warning" : repaired || cause === "none" ? "success" : "info";
+  const remarks = [
+    avoidableTokens && words.request.lost(count(avoidableTokens), money(avoidableCost)),
+    avoidableTokens && predicted && words.request.predicted,
+    repaired ? words.request.repaired : repairable && words.request.repairable,
+  ].filter(Boolean);
+  return (
+    <Alert severity={severity} role="note">
+      <AlertTitle sx={{ mb: 0, fontWeight: 600 }}>
+        {words.causes[cause]}
+        {place && ` · ${place}`}
+      </AlertTitle>
+      {remarks.join(" ")}
+    </Alert>
+  );
+}
+
+function Figures({ request }: { request: Request }) {
+  const all = useWords();
+  const words = all.request;
+  const { count, money, duration, moment } = useFormat();
+  const link = useLinks();
+  const { timings, estimatedSaving, retryOf } = request;
+  const orEstimate = (format: typeof count, known?: number | null, estimate?: number | null) =>
+    known == null && estimate != null ? `${format(estimate)} (${all.estimate})` : format(known);
+  return (
+    <Facts
+      facts={[
+        [words.time, moment(request.time)],
+        [words.model, request.model],
+        [words.effort, request.effort],
+        [words.status, `${words.outcomes[request.outcome]} ${request.status ?? ""}`],
+        [words.input, orEstimate(count, request.inputTokens, request.estimatedInputTokens)],
+        [all.tokens.cached, count(request.cachedInputTokens)],
+        [words.output, orEstimate(count, request.outputTokens, request.estimatedOutputTokens)],
+        [words.cost, orEstimate(money, request.cost, request.estimatedCost)],
+        [all.totals.saving, estimatedSaving && orEstimate(money, null, estimatedSaving.cost)],
+        [words.firstByte, duration(timings.firstByteMs)],
+        [words.duration, duration(timings.totalMs)],
+        [
+          words.retry,
+          retryOf && <Link {...link(toRequest({ ...request, id: retryOf }))}>{words.firstAttempt}</Link>,
+        ],
+      ]}
+    />
+  );
+}
+
+function Inside({ request: { id, churn, rewrites, rewriteRejected } }: { request: Request }) {
+  const words = useWords().request;
+  const [map, diff] = [
+    useGet("/proxy/requests/{id}/map", { id }),
+    useGet("/proxy/requests/{id}/diff", { id }),
+  ];
+  return (
+    <Loaded query={diff}>
+      {({ available, changes, rewrites: rewritten }) => (
+        <>
+          <Part title={words.map}>
+            <Loaded query={map} missing={words.forgotten}>
+              {(value) => <PromptMap map={value} churn={churn} />}
+            </Loaded>
+          </Part>
+          {(changes.length > 0 || !available) && (
+            <Part title={words.changes}>
+              {available ? <Changes changes={changes} /> : <Note>{words.forgotten}</Note>}
+            </Part>
+          )}
+          {rewrites.length > 0 && (
+            <Part title={words.rewritten}>
+              <Row>
+                {rewrites.map((rewrite) => (
+                  <Chip key={rewrite} color="success" label={words.rewrites[rewrite]} />
+                ))}
+              </Row>
+              <Changes changes={rewritten} />
+            </Part>
+          )}
+          {rewriteRejected && <Note>{words.rewriteRejected}</Note>}
+        </>
+      )}
+    </Loaded>
+  );
+}

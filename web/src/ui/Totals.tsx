@@ -1,0 +1,58 @@
+import { Box, Paper, Typography } from "@mui/material";
+
+import type { Schemas } from "../api/client";
+import { useFormat, useWords } from "../i18n";
+import { Note } from "./Note";
+
+/** The four figures that sum up some requests. */
+export function Totals({ sums }: { sums: Schemas["Sums"] }) {
+  const words = useWords().totals;
+  const { compact, count, money, percent } = useFormat();
+  const saving = sums.rewrittenRequests ? sums.estimatedSaving : null;
+  const tiles = [
+    { name: words.hitRate, figure: percent(sums.hitRate), note: words.ofInput(compact(sums.inputTokens)) },
+    { name: words.spend, figure: money(sums.cost), note: words.requests(count(sums.requests)) },
+    {
+      name: words.avoidable,
+      figure: money(sums.avoidableCost),
+      note: words.reread(compact(sums.avoidableTokens)),
+      color: sums.avoidableTokens ? "warning" : undefined,
+    },
+    {
+      name: words.saving,
+      figure: money(saving?.cost),
+      note: saving ? words.spared(compact(saving.tokens)) : words.nothingRewritten,
+      color: saving && saving.tokens > 0 ? "success" : undefined,
+    },
+  ];
+  return (
+    <Box sx={{ containerType: "inline-size" }}>
+      <Box
+        sx={{
+          display: "grid",
+          gap: 2,
+          gridTemplateColumns: { "@": "repeat(2, 1fr)", "@640": "repeat(4, 1fr)" },
+        }}
+      >
+        {tiles.map(({ name, figure, note, color }) => (
+          <Paper
+            key={name}
+            role="group"
+            aria-label={name}
+            variant="outlined"
+            sx={{ px: 2, py: 1.5, display: "grid", gridRow: "span 3", gridTemplateRows: "subgrid", gap: 0 }}
+          >
+            <Note>{name}</Note>
+            <Typography
+              color={color}
+              sx={{ fontSize: { "@": "1.25rem", "@900": "1.6rem" }, fontWeight: 650 }}
+            >
+              {figure}
+            </Typography>
+            <Note>{note}</Note>
+          </Paper>
+        ))}
+      </Box>
+    </Box>
+  );
+}
