@@ -20,7 +20,12 @@ from harness.habits import source_file
 CLIENTS = 4
 STEPS = 12
 PAUSE = 0.1
-FLAGS = ["--mode=normalize", "--set=requireTokens=true", "--set=limits.memoryMib=16", "--set=budget.dayTokens=1000000000000"]
+FLAGS = [
+    "--mode=normalize",
+    "--set=requireTokens=true",
+    "--set=limits.memoryMib=16",
+    "--set=budget.dayTokens=1000000000000",
+]
 
 totals = {"requests": 0, "inputTokens": 0, "cachedInputTokens": 0, "outputTokens": 0}
 totals_lock = threading.Lock()

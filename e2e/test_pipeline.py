@@ -1,5 +1,6 @@
 """Selections change what the real DeepSeek Harness sends and does."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -37,7 +38,7 @@ class Session:
         self.referee.script += replies
         assert self.harness.run(message, session_id=self.name).final_response == "ok"
         prompts = ["", *(entry["prompt"] for entry in log)]
-        pairs = list(zip(prompts, prompts[1:], strict=False))[first:]
+        pairs = list(itertools.pairwise(prompts))[first:]
         assert all(after.startswith(before) for before, after in pairs)
         return [after[len(before) :] for before, after in pairs]
 

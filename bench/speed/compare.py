@@ -15,7 +15,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 import contestants
-from client import Client, Timing
+from connection import Client, Timing
 from contestants import Contestant
 from conversations import Conversation, Shape
 

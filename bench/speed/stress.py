@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import contestants
-from client import Client
+from connection import Client
 from contestants import Contestant
 from conversations import Conversation, Shape
 
