@@ -60,7 +60,12 @@ pub fn normalizer(input: &[u8]) {
             let step = gateway.compare(seen, id, None, Some(strategy));
             gateway.remember(&step);
             gateway.answered(&step, &Reply::default(), None);
-            if let Some(sent) = step.plan.as_ref().map(|plan| plan.apply(body)).filter(|_| is_json(body)) {
+            if let Some(sent) = step
+                .plan
+                .as_ref()
+                .map(|plan| plan.apply(&body.to_vec().into()).concat())
+                .filter(|_| is_json(body))
+            {
                 assert!(is_json(&sent) && see(&analyst(), dialect, &sent).is_some());
             }
         }
