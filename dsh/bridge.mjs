@@ -22,6 +22,7 @@ import { setTimeout as sleep } from "node:timers/promises";
  * @property {(event: string, listener: (...values: any[]) => unknown, options?: object) => void} on
  * @property {(service: string) => any} get
  * @property {(start: () => () => unknown) => void} effect
+ * @property {(service: string) => Context} isolate
  * @property {(plugin: unknown, config: object) => Promise<unknown>} plugin
  */
 
@@ -318,7 +319,8 @@ async function mountTools(ctx, gateway, url) {
     return next();
   });
   const client = await ctx.get("loader").import("@deepseek-ai/dsh-mcp-client");
-  await ctx.plugin(client, { serverName: "warmgate", transport: "streamable-http", url: `${url.replace(/\/+$/, "")}/mcp` });
+  // Kept from DSH's resource service, which would add a section to the system prompt and three idle tools.
+  await ctx.isolate("mcpResources").plugin(client, { serverName: "warmgate", transport: "streamable-http", url: `${url.replace(/\/+$/, "")}/mcp` });
 }
 
 /** @param {Session} session */

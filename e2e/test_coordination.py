@@ -113,10 +113,12 @@ def test_the_model_gets_its_own_sessions_selection_whichever_it_names(upstream, 
 
 
 def test_a_subagent_hangs_under_its_parent(upstream, tmp_path):
-    task = {"description": "Look", "prompt": "Look around.", "run_in_background": False}
+    task = {"description": "Look", "prompt": "Look around."}
     upstream.referee.script += [calling("subagent", task), DONE, DONE]
     with serve(upstream.url) as gateway, bridged(gateway, tmp_path) as begin:
         assert begin().result() == "done"
+        # It works in the background.
+        eventually(lambda: any(request["sessionId"] != "s1" for request in gateway.requests()))
         [child] = gateway.api("/sessions?parentId=s1")["items"]
         assert (child["origin"], child["cwd"], child["totals"]["requests"]) == ("subagent", str(tmp_path), 1)
         assert gateway.api("/state?sessionId=s1")["session"]["descendants"]["total"] == 1
@@ -194,7 +196,8 @@ def test_an_install_needs_no_flag_and_run_points_it_at_its_own_gateway(upstream,
     def count_tools(*wrapper):
         upstream.referee.reset()
         subprocess.run([*wrapper, dsh.COMMAND, "headless", "Hello."], env=environment, cwd=tmp_path, check=True)
-        return sum(entry["body"].count('"name":"mcp__warmgate__') for entry in upstream.referee.log)
+        tools = [tool for entry in upstream.referee.log for tool in json.loads(entry["body"]).get("tools", [])]
+        return sum("mcp" in tool["name"] for tool in tools)
 
     assert count_tools(*dsh.run_wrapper(upstream.url)) == 7
     with serve(upstream.url) as gateway:

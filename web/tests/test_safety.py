@@ -64,8 +64,9 @@ def test_a_preview_is_sanitized_again_in_the_page(site, tab, page):
     tab.open(work="preview", path="page.html")
     expect(page.get_by_role("article")).to_contain_text("last")
     expect(page.get_by_role("article").locator(f"{ACTIVE}, [style]")).to_have_count(0)
-    # The parser reports the style element that it meets, though the sanitizer then drops it.
-    tab.incidents[:] = [each for each in tab.incidents if not each.startswith("Applying inline style")]
+    # The parser reports the styles and handlers that it meets, though the sanitizer then drops them.
+    reports = ("Applying inline style", "Executing inline event handler")
+    tab.incidents[:] = [each for each in tab.incidents if not each.startswith(reports)]
 
 
 def test_the_policy_stops_what_no_sanitizer_has_seen(tab, page):

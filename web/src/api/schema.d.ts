@@ -4,6 +4,23 @@
  */
 
 export interface paths {
+    "/bridge/advice": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Runs the Turn pipeline at one moment, and says what to tell the agent. */
+        post: operations["bridge_advice"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/bridge/presets": {
         parameters: {
             query?: never;
@@ -794,9 +811,24 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        Advice: {
+            /** @description For the agent. At `call` it refuses the tool, at `stop` it prolongs the task, and otherwise it is context. */
+            text?: string | null;
+        };
         ApiError: {
             code: components["schemas"]["ErrorCode"];
             message: string;
+        };
+        BriefReport: {
+            /** @description The keys of the directives in force, such as `scene.research`. */
+            directives: string[];
+            /** @description Best first. */
+            evidence: components["schemas"]["EvidenceReport"][];
+            /**
+             * Format: int64
+             * @description What this Turn added to the prompt, by estimate.
+             */
+            tokens: number;
         };
         BudgetStatus: {
             /** @description The setting's name. */
@@ -824,7 +856,7 @@ export interface components {
             part: components["schemas"]["Part"];
             removed: string[];
         };
-        /** @description The controls that someone has set. One that nobody has set adds nothing to a prompt and blocks no tool. */
+        /** @description The controls that someone has set. One that nobody has set adds no directive and blocks no tool. */
         Choice: {
             /** @default null */
             interaction: components["schemas"]["Interaction"] | null;
@@ -978,6 +1010,15 @@ export interface components {
         };
         /** @enum {string} */
         EventKind: "baseline" | "reset" | "session" | "selection" | "turn" | "request" | "takeover" | "permission" | "config";
+        EvidenceReport: {
+            path: string;
+            /** Format: double */
+            score: number;
+            /** @description The search that found it, from 1. */
+            search: number;
+            /** @description False if an earlier Turn sent this card, or if nothing is selected. */
+            sent: boolean;
+        };
         Failure: {
             error: components["schemas"]["ApiError"];
             ok: boolean;
@@ -1176,6 +1217,28 @@ export interface components {
             kind: "window";
             state: components["schemas"]["WindowState"];
             tool?: string | null;
+        } | (components["schemas"]["StageRun"] & {
+            /** @enum {string} */
+            kind: "stage";
+        }) | {
+            /** @enum {string} */
+            kind: "plan";
+            state?: components["schemas"]["PlanState"] | null;
+        } | {
+            cleared: boolean;
+            /** @enum {string} */
+            kind: "goal";
+        } | {
+            /** @enum {string} */
+            kind: "feedback";
+        } | {
+            /** @enum {string} */
+            kind: "refusal";
+            rule: components["schemas"]["SceneRule"];
+            tool: string;
+        } | {
+            /** @enum {string} */
+            kind: "ask";
         } | {
             /** @enum {string} */
             kind: "ended";
@@ -1253,6 +1316,28 @@ export interface components {
             /** Format: int64 */
             window?: number | null;
         };
+        /** @description What an agent is about to do, or has done. */
+        Moment: {
+            message?: string | null;
+            /** @enum {string} */
+            moment: "step";
+        } | {
+            arguments?: unknown;
+            /** @enum {string} */
+            moment: "call";
+            tool: string;
+        } | {
+            arguments?: unknown;
+            /** @enum {string} */
+            moment: "result";
+            tool: string;
+        } | {
+            /** @enum {string} */
+            moment: "stop";
+        };
+        MomentReport: components["schemas"]["Moment"] & {
+            sessionId: string;
+        };
         Noted: Record<string, never>;
         /** @enum {string} */
         Outcome: "ok" | "error" | "cancelled" | "reset" | "unreachable" | "refused";
@@ -1280,6 +1365,69 @@ export interface components {
             name: string;
             pong: boolean;
             version: string;
+        };
+        PipelineReport: {
+            /** @default null */
+            brief: components["schemas"]["BriefReport"] | null;
+            /** @default null */
+            plan: components["schemas"]["PlanReport"] | null;
+            /**
+             * Format: int32
+             * @description Tool calls that the scene refused.
+             * @default 0
+             */
+            refusals: number;
+            /**
+             * Format: int32
+             * @description How often the agent was asked for what its scene requires.
+             * @default 0
+             */
+            rounds: number;
+            /**
+             * @description The latest run of each stage. The plan stage runs whenever the agent writes a plan.
+             * @default []
+             */
+            stages: components["schemas"]["StageRun"][];
+        };
+        PlanCheck: {
+            name: components["schemas"]["PlanCheckName"];
+            passed: boolean;
+            /**
+             * Format: double
+             * @description Null when the check does not apply to this plan.
+             */
+            score?: number | null;
+            /** Format: double */
+            threshold: number;
+            /**
+             * Format: double
+             * @description Its share among the checks that apply.
+             */
+            weight: number;
+        };
+        /** @enum {string} */
+        PlanCheckName: "coverage" | "files" | "evidence" | "order" | "verification" | "size" | "repetition" | "scene";
+        PlanReport: {
+            completed: number;
+            lint?: components["schemas"]["PlanScore"] | null;
+            /**
+             * Format: int32
+             * @description How often the agent was told to write its plan again.
+             */
+            rebuilds: number;
+            steps: number;
+        };
+        /** @description A plan's lint. It holds none of the plan's text. */
+        PlanScore: {
+            checks: components["schemas"]["PlanCheck"][];
+            passed: boolean;
+            /**
+             * Format: double
+             * @description From 0 to 1: the weighted mean of how near each check came to its threshold.
+             */
+            score: number;
+            /** Format: double */
+            threshold: number;
         };
         /** @enum {string} */
         PlanState: "draft" | "scored" | "active";
@@ -1621,6 +1769,11 @@ export interface components {
         };
         /** @enum {string} */
         Scene: "dialogue" | "writing" | "office" | "research" | "engineering" | "iteration";
+        /**
+         * @description A step that a scene requires, or a kind of tool that it forbids.
+         * @enum {string}
+         */
+        SceneRule: "plan" | "outline" | "revision" | "shell" | "web";
         /** @enum {string} */
         Section: "effort" | "speed" | "system" | "toolChoice" | "tools" | "format";
         /** @description The value of every control. */
@@ -1711,6 +1864,16 @@ export interface components {
         };
         /** @enum {string} */
         Shape: "timestamp" | "uuid" | "hex" | "number" | "list" | "text";
+        /** @enum {string} */
+        Stage: "comprehension" | "organization" | "plan";
+        /** @enum {string} */
+        StageOutcome: "done" | "skipped" | "failed" | "timeout";
+        StageRun: {
+            /** Format: double */
+            milliseconds: number;
+            outcome: components["schemas"]["StageOutcome"];
+            stage: components["schemas"]["Stage"];
+        };
         StateAnswer: components["schemas"]["CoordinationState"] & {
             budgets: components["schemas"]["BudgetStatus"][];
             pressure?: components["schemas"]["Pressure"] | null;
@@ -1757,6 +1920,11 @@ export interface components {
         StepAnswer: {
             /**
              * Format: int64
+             * @description How long the advice for this step may take.
+             */
+            holdMs: number;
+            /**
+             * Format: int64
              * @description The ordinal of the open Turn. Null after it was abandoned.
              */
             turn?: number | null;
@@ -1785,6 +1953,13 @@ export interface components {
         };
         /** @enum {string} */
         Strategy: "hold" | "placeholder";
+        Success_Advice: {
+            ok: boolean;
+            value: {
+                /** @description For the agent. At `call` it refuses the tool, at `stop` it prolongs the task, and otherwise it is context. */
+                text?: string | null;
+            };
+        };
         Success_ChurnPage: {
             ok: boolean;
             value: components["schemas"]["ChurnReport"] & {
@@ -2296,6 +2471,11 @@ export interface components {
             value: {
                 /**
                  * Format: int64
+                 * @description How long the advice for this step may take.
+                 */
+                holdMs: number;
+                /**
+                 * Format: int64
                  * @description The ordinal of the open Turn. Null after it was abandoned.
                  */
                 turn?: number | null;
@@ -2374,6 +2554,8 @@ export interface components {
                  * @default 0
                  */
                 ordinal: number;
+                /** @default null */
+                pipeline: components["schemas"]["PipelineReport"] | null;
                 /** @default null */
                 planState: components["schemas"]["PlanState"] | null;
                 /** @default null */
@@ -2598,6 +2780,8 @@ export interface components {
              */
             ordinal: number;
             /** @default null */
+            pipeline: components["schemas"]["PipelineReport"] | null;
+            /** @default null */
             planState: components["schemas"]["PlanState"] | null;
             /** @default null */
             reason: components["schemas"]["EndReason"] | null;
@@ -2680,6 +2864,39 @@ export interface components {
 }
 export type $defs = Record<string, never>;
 export interface operations {
+    bridge_advice: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["MomentReport"];
+            };
+        };
+        responses: {
+            /** @description The text, if any */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Success_Advice"];
+                };
+            };
+            /** @description An error */
+            default: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Failure"];
+                };
+            };
+        };
+    };
     bridge_presets: {
         parameters: {
             query?: never;
