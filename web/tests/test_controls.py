@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
-from samples import QUESTIONS
+from samples import CODE, QUESTIONS
 
 from harness import dsh
 from harness.gateway import BINARY, TOKEN
@@ -171,3 +171,21 @@ def test_the_roster_follows_a_family_even_through_a_cycle(site, tab, page):
     expect(tab.region("Relations").get_by_role("progressbar")).to_have_count(3)
     page.get_by_role("button", name="Messages of child").click()
     expect(page.get_by_role("dialog")).to_contain_text("Find the bug.")
+
+
+def test_a_turn_shows_its_brief_and_its_plan_score(site, tab, page):
+    site.write(CODE)
+    site.api("/bridge/session", {"sessionId": "s1"})
+    site.api("/selection", {"sessionId": "s1", "scene": "research", "validation": "high"})
+    site.step("s1")
+    site.api("/bridge/advice", {"sessionId": "s1", "moment": "step", "message": "Explain the scanner."})
+    plan = {"tool": "todo_write", "arguments": {"todos": [{"content": "Think", "status": "pending"}]}}
+    site.api("/bridge/advice", {"sessionId": "s1", "moment": "result", **plan})
+    score = site.api("/state?sessionId=s1")["turn"]["pipeline"]["plan"]["lint"]["score"]
+    tab.open(view="session", session="s1")
+    turns = tab.region("Turns")
+    turns.get_by_role("button", name="Turn 1").click()
+    expect(turns.get_by_role("table", name="Brief").get_by_role("row").nth(1)).to_contain_text("src/scanner.tsSent")
+    expect(turns).to_contain_text(f"{score:.2f}, passes at 0.50")
+    expect(turns).to_contain_text("✗ Verifies its work")
+    assert tab.serious_violations() == []

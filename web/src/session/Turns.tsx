@@ -9,6 +9,7 @@ import { Card, Row } from "../ui/layout";
 import { Loaded } from "../ui/Loaded";
 import { MoreButton } from "../ui/MoreButton";
 import { Note } from "../ui/Note";
+import { Pipeline } from "./Pipeline";
 
 const PAGE = 10;
 const COLORS = {
@@ -46,7 +47,7 @@ export function Turns({ sessionId }: { sessionId: string }) {
 function Turn({ turn }: { turn: Schemas["TurnView"] }) {
   const { turns: words, controls } = useWords();
   const { clock, moment } = useFormat();
-  const { ordinal, state, reason, command, selection, chosen, step } = turn;
+  const { ordinal, state, reason, command, selection, chosen, step, pipeline } = turn;
   return (
     <Accordion disableGutters elevation={0} slotProps={{ transition: { unmountOnExit: true } }}>
       <AccordionSummary expandIcon={<ChevronDown size={16} />} sx={{ px: 0, minHeight: 40 }}>
@@ -76,6 +77,7 @@ function Turn({ turn }: { turn: Schemas["TurnView"] }) {
               [words.reason, reason && words.reasons[reason]],
             ]}
           />
+          {pipeline && <Pipeline report={pipeline} />}
         </Stack>
       </AccordionDetails>
     </Accordion>
