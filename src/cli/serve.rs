@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use super::listener::bind;
+use super::listener::{allow_many_connections, bind};
 use super::server::{Server, Signals};
 use super::{CliError, complain, say};
 use crate::config::Sources;
@@ -53,6 +53,7 @@ pub struct Home {
 pub async fn main(args: Args) -> Result<ExitCode, CliError> {
     let sources = args.sources()?;
     let mut signals = Signals::new()?;
+    allow_many_connections();
     let listener = bind(sources.resolve()?.listen.0)?;
     let server = Server::start(sources, listener).await?;
     say(banner(&server));

@@ -17,7 +17,7 @@ export function formatsOf(locale: string) {
   const usd = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" } as const;
   const [dollars, cents] = [
     number(usd),
-    number({ ...usd, minimumSignificantDigits: 2, maximumSignificantDigits: 2 }),
+    number({ ...usd, maximumSignificantDigits: 2 }),
   ];
   const seconds = number({ style: "unit", unit: "second", unitDisplay: "narrow", maximumFractionDigits: 2 });
   const day = { month: "short", day: "numeric" } as const;
@@ -28,7 +28,7 @@ export function formatsOf(locale: string) {
     percent: number({ style: "percent", maximumFractionDigits: 1 }),
     score: number({ minimumFractionDigits: 2, maximumFractionDigits: 2 }),
     /** A single request often costs less than a cent. */
-    money: (value: Maybe<number>) => (value && Math.abs(value) < 0.1 ? cents : dollars)(value),
+    money: (value: Maybe<number>) => (value && Math.abs(value) < 0.095 ? cents : dollars)(value),
     duration: (ms: Maybe<number>) => seconds(ms == null ? null : ms / 1000),
     day: date(day),
     utcDay: date({ ...day, timeZone: "UTC" }),
