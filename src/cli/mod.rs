@@ -121,7 +121,9 @@ pub fn main() -> ExitCode {
 }
 
 fn block_on(command: impl Future<Output = Result<ExitCode, CliError>>) -> Result<ExitCode, CliError> {
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Waking another worker costs more than relaying a chunk. Heavy work has threads of its own.
+    let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let outcome = runtime.block_on(command);
     runtime.shutdown_background();
     outcome

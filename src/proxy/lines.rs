@@ -23,7 +23,10 @@ pub struct Hunk {
 }
 
 pub fn split(text: &str) -> Vec<&str> {
-    text.splitn(MAX_LINES, '\n').collect()
+    // Several times faster than `str::split`, and a changed system prompt is split on every step.
+    let ends = memchr::memchr_iter(b'\n', text.as_bytes()).take(MAX_LINES - 1).chain([text.len()]);
+    let mut start = 0;
+    ends.map(|end| &text[std::mem::replace(&mut start, end + 1)..end]).collect()
 }
 
 /// The part of `new` that is left once the start and end that it shares with `old` are taken off.
