@@ -23,7 +23,9 @@ QUESTIONS = {"Current time:": "What time is it?", "Code word:": "What is the cod
 UPSTREAM = referee.start()
 ALTERNATIVES = {
     "The new line alone": "[System prompt update]\n{new}",
-    "The gateway's, and a last line": "{note}\nDo not reply to this note. Carry on with what came before it.",
+    "In the opening": "[System prompt update, superseding earlier values]\n{new}",
+    "The line, then a remark": '[System prompt update]\n{new}\n(supersedes the earlier "{label}" line)',
+    "A sentence, then the line": '[System prompt update]\nThe earlier "{label}" line is superseded by:\n{new}',
 }
 
 
@@ -48,13 +50,13 @@ def variants(label: str, values: list[str], question: str) -> dict[str, list[dic
     system, *history, note = as_normalized(label, values, question)
     found = {"The gateway's": [system, *history, note]}
     for name, wording in ALTERNATIVES.items():
-        text = wording.format(new=f"{label} {values[1]}", note=note["content"])
+        text = wording.format(new=f"{label} {values[1]}", label=label)
         found[name] = [system, *history, {**note, "content": text}]
     return {**found, "No rewriting": [{**system, "content": system["content"].replace(*values)}, *history]}
 
 
 def answer(server: str, messages: list[dict[str, Any]]) -> str:
-    request = {"model": "smol", "messages": messages, "max_tokens": 16, "temperature": 0, "stop": ["."]}
+    request = {"model": "smol", "messages": messages, "max_tokens": 24, "temperature": 0, "stop": ["."]}
     _, reply = call(f"{server}/v1/chat/completions", request)
     return str(reply["choices"][0]["message"]["content"])
 
@@ -62,12 +64,14 @@ def answer(server: str, messages: list[dict[str, Any]]) -> str:
 def verdict(text: str, values: list[str]) -> str:
     if values[0] in text:
         return "stale"
+    if "supersed" in text or "prompt update" in text:
+        return "echo"
     return "current" if values[1] in text else "neither"
 
 
 def main() -> None:
     chance = random.Random(1)
-    counts: defaultdict[str, Counter[tuple[str, str]]] = defaultdict(Counter)
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
     for _ in range(TRIALS):
         times = [f"{hour}:{chance.randrange(10, 60)}" for hour in (10, 11)]
         for (label, question), values in zip(QUESTIONS.items(), [times, chance.sample(WORDS, 2)], strict=True):
@@ -77,10 +81,10 @@ def main() -> None:
                 answers = pool.map(partial(answer, sys.argv[1]), prompts.values())
             for name, text in zip(prompts, answers, strict=True):
                 print(name, values, repr(text), file=sys.stderr, flush=True)
-                counts[name][label, verdict(text.lower(), values)] += 1
-    print("| Wording | Time: current | Stale | Code word: current | Stale |\n|---|--:|--:|--:|--:|")
+                counts[name][verdict(text.lower(), values)] += 1
+    print("| Wording | Current value | Stale value | Repeats the note | None of these |\n|---|--:|--:|--:|--:|")
     for name, count in counts.items():
-        cells = (count[label, kind] for label in QUESTIONS for kind in ["current", "stale"])
+        cells = (count[kind] for kind in ["current", "stale", "echo", "neither"])
         print(f"| {name} | {' | '.join(map(str, cells))} |")
 
 

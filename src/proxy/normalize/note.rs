@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::proxy::lines::{LineDiff, changed_span, clip};
 
 const OPENING: &str = "[System prompt update]";
+const SUPERSEDING: &str = "Superseding the earlier value:";
 const QUOTED_BYTES: usize = 120;
 /// Each label costs a search of the whole prompt.
 const MAX_LABELLED: usize = 64;
@@ -21,30 +22,21 @@ pub fn word(diff: &LineDiff<'_>) -> Option<String> {
         let gone: Vec<&str> =
             old.iter().copied().filter(|line| !line.is_empty() && !all_added.contains(line)).collect();
         let came: Vec<&str> = new.iter().copied().filter(|line| !line.is_empty()).collect();
-        let labels = gone.iter().zip(&came).map(|(old, new)| label(old, new, &diff.old));
         let is_line_for_line = is_short && !gone.is_empty() && gone.len() == came.len();
-        match is_line_for_line.then(|| labels.collect::<Option<Vec<_>>>()).flatten() {
-            Some(labels) => {
-                for (label, line) in labels.into_iter().zip(came) {
-                    lines
-                        .extend([format!("The earlier \"{label}\" line is superseded by:"), line.to_owned()]);
-                }
-            }
-            None => {
-                if !gone.is_empty() {
-                    lines.push("Removed, and no longer valid:".into());
-                    lines.extend(gone.iter().map(|line| clip(line, QUOTED_BYTES)));
-                }
-                if !came.is_empty() {
-                    let above = diff.new[..hunk.new.start].iter().rfind(|line| !line.trim().is_empty());
-                    lines.push(
-                        above.map_or("New:".into(), |line| {
-                            format!("New, after \"{}\":", clip(line.trim(), 40))
-                        }),
-                    );
-                    lines.extend(came.iter().map(|&line| line.to_owned()));
-                }
-            }
+        if is_line_for_line && gone.iter().zip(&came).all(|(old, new)| names_itself(old, new, &diff.old)) {
+            lines.extend(came.iter().flat_map(|&line| [SUPERSEDING, line]).map(str::to_owned));
+            continue;
+        }
+        if !gone.is_empty() {
+            lines.push("Removed, and no longer valid:".into());
+            lines.extend(gone.iter().map(|line| clip(line, QUOTED_BYTES)));
+        }
+        if !came.is_empty() {
+            let above = diff.new[..hunk.new.start].iter().rfind(|line| !line.trim().is_empty());
+            lines.push(
+                above.map_or("New:".into(), |line| format!("New, after \"{}\":", clip(line.trim(), 40))),
+            );
+            lines.extend(came.iter().map(|&line| line.to_owned()));
         }
     }
     (lines.len() > 1).then(|| lines.join("\n"))
@@ -55,14 +47,12 @@ pub fn unchanged() -> String {
     format!("{OPENING}\nNo change.")
 }
 
-/// The words before the changed value, if they name this line alone. Quoting them, and not the whole
-/// line, keeps the stale value from being said again.
-fn label<'a>(old: &'a str, new: &str, all: &[&str]) -> Option<&'a str> {
+/// Whether the words before the changed value begin no other line. Then the new line shows which one it
+/// supersedes, and the stale value need not be said again.
+fn names_itself(old: &str, new: &str, all: &[&str]) -> bool {
     let common = &old[..changed_span(new, old).start];
     let before_value =
         ["：", ": ", " = "].into_iter().filter_map(|mark| Some(common.find(mark)? + mark.len())).min();
-    let label = &common[..before_value.or(common.rfind(' '))?];
-    let label = label[..label.floor_char_boundary(QUOTED_BYTES)].trim_end();
-    let is_unique = || all.iter().filter(|line| line.starts_with(label)).count() == 1;
-    (label.trim().len() >= 3 && is_unique()).then(|| label.trim_start())
+    let label = common[..before_value.or(common.rfind(' ')).unwrap_or(0)].trim_end();
+    label.trim().len() >= 3 && all.iter().filter(|line| line.starts_with(label)).count() == 1
 }
