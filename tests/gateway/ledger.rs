@@ -109,6 +109,12 @@ async fn metrics_and_the_api_description_are_served() {
     for reference in description.split("\"$ref\":\"#").skip(1).filter_map(|rest| rest.split('"').next()) {
         assert!(api.pointer(reference).is_some(), "{reference}");
     }
+    // A path that is served refuses this method, and says which ones it takes.
+    for (path, operations) in api["paths"].as_object().unwrap() {
+        let answer = gateway.request(http::Method::PUT, path).send().await.unwrap();
+        let allowed = answer.headers()["allow"].to_str().unwrap().to_lowercase();
+        assert!(operations.as_object().unwrap().keys().all(|method| allowed.contains(method)), "{path}");
+    }
 }
 
 #[tokio::test]
