@@ -106,7 +106,7 @@ async fn assemble(sources: Sources, operator_token: &str) -> Result<App, CliErro
 
     let traces = block_in_place(|| config.otlp_endpoint.as_ref().map(Traces::new).transpose())?;
     Ok(Arc::new(Services {
-        gateway: Arc::new(Gateway::new(live, store, catalogue, traces).await.map_err(CliError::Tls)?),
+        gateway: Arc::new(Gateway::new(live, store, catalogue, traces).await),
         coordinator,
         workspaces,
         keyring,

@@ -13,6 +13,8 @@ use crate::proxy::meter::Meter;
 
 /// Far beyond any context window. It bounds the memory that a body of tiny messages could claim.
 const MAX_ITEMS: usize = 500_000;
+/// Room for the messages that one step usually adds.
+const NEW_PER_STEP: usize = 4;
 
 pub struct Reader<'a> {
     pub secret: &'a Secret,
@@ -52,7 +54,7 @@ impl Reader<'_> {
         grammar: &dyn Grammar,
         earlier: Option<&Prompt>,
     ) -> Option<Vec<Placed<Message>>> {
-        one_or_many(cursor, |cursor, read| {
+        one_or_many(cursor, 1, |cursor, read| {
             let known = earlier.and_then(|earlier| earlier.system.get(read.len()));
             read.push(next(cursor, known.map(|known| (&known.item, &*known.raw)), |raw| {
                 Some(Message::new(raw, Role::System, grammar.system(raw), self.secret, self.meter))
@@ -68,7 +70,8 @@ impl Reader<'_> {
         earlier: &mut Option<Arc<Prompt>>,
     ) -> Option<Vec<Placed<Message>>> {
         let mut opened = false;
-        one_or_many(cursor, |cursor, read| {
+        let expected = earlier.as_ref().map_or(0, |earlier| earlier.messages.len()) + NEW_PER_STEP;
+        one_or_many(cursor, expected, |cursor, read| {
             let known = earlier.as_ref().and_then(|earlier| earlier.messages.get(read.len()));
             let message = next(cursor, known.map(|known| (&known.item, &*known.raw)), |raw| {
                 let (role, pieces) = grammar.message(raw)?;
@@ -90,7 +93,7 @@ impl Reader<'_> {
         earlier: Option<&Prompt>,
     ) -> Option<Vec<Placed<Tool>>> {
         let known = earlier.map_or(&[][..], |earlier| &earlier.tools);
-        one_or_many(cursor, |cursor, read| {
+        one_or_many(cursor, known.len(), |cursor, read| {
             let ungrouped = known.get(read.len()).filter(|tool| !tool.grouped);
             if let Some(placed) = reuse(cursor, ungrouped.map(|known| (&known.item, &*known.raw))) {
                 read.push(placed);
@@ -115,14 +118,17 @@ impl Reader<'_> {
 /// Calls `each` for every element of an array, or once for any other value.
 fn one_or_many<T>(
     cursor: &mut Cursor<'_>,
+    expected: usize,
     mut each: impl FnMut(&mut Cursor<'_>, &mut Vec<T>) -> Option<()>,
 ) -> Option<Vec<T>> {
-    let mut read = Vec::new();
+    let mut read = Vec::with_capacity(expected);
     if cursor.rest().starts_with(b"[") {
         cursor.array(|cursor| each(cursor, &mut read).filter(|()| read.len() <= MAX_ITEMS))?;
     } else {
         each(cursor, &mut read)?;
     }
+    // The guess may have come from a much longer conversation.
+    read.shrink_to(2 * read.len() + NEW_PER_STEP);
     Some(read)
 }
 

@@ -265,7 +265,8 @@ impl View {
         let (policy, renders_reasoning) = (self.policy(), self.renders_reasoning());
         let is_sorted = policy.responses_sorts_calls && prompt.dialect == Dialect::Responses;
         let ids = if is_sorted { ToolCallIds::Sorted } else { policy.tool_call_ids };
-        let (mut blocks, mut owners) = (Vec::new(), Vec::new());
+        let most = self.history.capacity();
+        let (mut blocks, mut owners) = (Vec::with_capacity(most), Vec::with_capacity(most));
         for (index, message) in prompt.messages.iter().enumerate() {
             if !message.role.instructs() || self.system_messages.binary_search(&index).is_err() {
                 for block in

@@ -69,11 +69,11 @@ impl Gateway {
         store: Arc<Store>,
         catalogue: Catalogue,
         traces: Option<Traces>,
-    ) -> Result<Self, reqwest::Error> {
+    ) -> Self {
         let limits = config.get().limits.clone();
         let recent =
             store.peek(|tx| tx.requests(None, None, None, stats::WINDOW as u32)).await.unwrap_or_default();
-        Ok(Self {
+        Self {
             analyst: Analyst::new(store.secret, catalogue, limits.memory_mib << 20),
             last_id: AtomicU64::new(recent.last().map_or(0, |record| record.id)),
             stats: Stats::new(&recent),
@@ -81,12 +81,12 @@ impl Gateway {
             contexts: Contexts::default(),
             accounts: Accounts::default(),
             warmup: Warmup::default(),
-            client: Client::new()?,
+            client: Client::default(),
             room: Semaphore::new(limits.buffered_mib << 10),
             config,
             store,
             traces,
-        })
+        }
     }
 
     /// Handles `/to/<upstream>/<rest>`.

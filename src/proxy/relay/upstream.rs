@@ -1,6 +1,7 @@
 //! Where a request goes, and the client that takes it there.
 
 use std::error::Error as _;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use http::header::{CONNECTION, EXPECT, HOST};
@@ -32,7 +33,9 @@ pub struct Target {
     brand: Option<String>,
 }
 
-pub struct Client(reqwest::Client);
+/// Built for the first request, because it loads the system's certificates.
+#[derive(Default)]
+pub struct Client(OnceLock<reqwest::Result<reqwest::Client>>);
 
 impl Target {
     pub fn named(name: &str, config: &Config, catalogue: &Catalogue) -> Result<Self, Refusal> {
@@ -68,13 +71,13 @@ impl Target {
 
 impl Client {
     /// Only connecting has a time limit: a queued request can wait minutes for its first token.
-    pub fn new() -> Result<Self, reqwest::Error> {
-        let builder = reqwest::Client::builder()
+    fn build() -> reqwest::Result<reqwest::Client> {
+        reqwest::Client::builder()
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(Duration::from_secs(30))
-            .http2_adaptive_window(true);
-        builder.build().map(Self)
+            .http2_adaptive_window(true)
+            .build()
     }
 
     pub async fn send(
@@ -87,8 +90,11 @@ impl Client {
     ) -> Result<http::Response<reqwest::Body>, Refusal> {
         let mut request = reqwest::Request::new(method, address);
         (*request.headers_mut(), *request.body_mut()) = (headers, body);
-        let mut response: http::Response<_> =
-            self.0.execute(request).await.map_err(|error| unreachable(upstream, error))?.into();
+        let client =
+            self.0.get_or_init(Self::build).as_ref().map_err(|error| unreachable(upstream, error))?;
+        // The address is left out, because a query can hold a key.
+        let sent = client.execute(request).await.map_err(|error| unreachable(upstream, &error.without_url()));
+        let mut response: http::Response<_> = sent?.into();
         remove_hop_by_hop(response.headers_mut());
         *response.version_mut() = http::Version::default();
         Ok(response)
@@ -114,9 +120,7 @@ fn remove_hop_by_hop(headers: &mut HeaderMap) {
     }
 }
 
-/// The address is left out, because a query can hold a key.
-fn unreachable(upstream: &str, error: reqwest::Error) -> Refusal {
-    let error = error.without_url();
+fn unreachable(upstream: &str, error: &reqwest::Error) -> Refusal {
     let root_cause = std::iter::successors(error.source(), |&cause| cause.source()).last();
     let reason = root_cause.map_or_else(|| error.to_string(), ToString::to_string);
     Refusal::Unreachable { upstream: upstream.to_owned(), reason }
