@@ -125,7 +125,8 @@ fn block_on(command: impl Future<Output = Result<ExitCode, CliError>>) -> Result
     let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2));
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let outcome = runtime.block_on(command);
-    runtime.shutdown_background();
+    // The process is ending. A shutdown would cut the database off from threads that would then complain.
+    std::mem::forget(runtime);
     outcome
 }
 
