@@ -15,10 +15,7 @@ export function formatsOf(locale: string) {
     return (time: Maybe<string | number>) => (time == null ? UNKNOWN : formatter.format(new Date(time)));
   };
   const usd = { style: "currency", currency: "USD", currencyDisplay: "narrowSymbol" } as const;
-  const [dollars, cents] = [
-    number(usd),
-    number({ ...usd, maximumSignificantDigits: 2 }),
-  ];
+  const [dollars, cents] = [number(usd), number({ ...usd, maximumSignificantDigits: 2 })];
   const seconds = number({ style: "unit", unit: "second", unitDisplay: "narrow", maximumFractionDigits: 2 });
   const day = { month: "short", day: "numeric" } as const;
   const minute = { hour: "2-digit", minute: "2-digit" } as const;
