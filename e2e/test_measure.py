@@ -52,7 +52,8 @@ def test_run_wraps_the_dsh_command_and_ends_with_the_top_finding(upstream, tmp_p
     workspace = tmp_path / "work"
     workspace.mkdir()
     dsh.fill_workspace(workspace)
-    upstream.referee.script += [{"thinking": "Hm.", "text": "A title"}, *dsh.reading_script(4)]
+    # The request for a title races the first steps, and takes one of these replies.
+    upstream.referee.script += dsh.reading_script(6)
     patch = dsh.plugin_patch(tmp_path, dsh.CLOCK_PLUGIN)
     command = [dsh.COMMAND, "headless", "--patch", str(patch), "Review every module."]
     wrapped, environment = [*dsh.run_wrapper(upstream.url), *command], dsh.command_environment(tmp_path)
