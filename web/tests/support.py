@@ -10,6 +10,9 @@ from playwright.sync_api import expect
 from harness.gateway import BINARY, KEY, ROOT, TOKEN, Gateway, call, upstream_flags
 
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
+NO_TRANSITIONS = """const sheet = new CSSStyleSheet();
+sheet.replaceSync("* { transition: none !important }");
+document.adoptedStyleSheets.push(sheet);"""
 # Each of these would open an alert or ask for /leak.
 HOSTILE = "<img src=leak onerror=alert(1)><script>alert(2)</script><svg onload=alert(3)>\"'"
 
@@ -101,6 +104,8 @@ class Tab:
         self.page.evaluate("Promise.allSettled(document.getAnimations().map((each) => each.finished))")
 
     def serious_violations(self):
+        # A colour on its way to another would be judged for contrast.
+        self.page.evaluate(NO_TRANSITIONS)
         self.settle()
         self.page.evaluate(AXE.read_text() + ";0")
         found = self.page.evaluate("axe.run({ resultTypes: ['violations'] })")["violations"]

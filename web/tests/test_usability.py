@@ -14,8 +14,10 @@ from harness import habits
 def test_no_serious_violation_and_no_sideways_scrolling(browser, site, theme, locale, width):
     tab = Tab(browser, site, color_scheme=theme, locale=locale, viewport={"width": width, "height": 900})
 
-    def check(**place):
+    def check(has_window=False, **place):
         tab.open(**place)
+        if has_window:
+            expect(tab.page.get_by_role("dialog").locator("button[title]").last).to_be_enabled()
         assert tab.serious_violations() == [], place
         assert tab.page.evaluate(
             "[document.documentElement, document.querySelector('main')].every((each) => each.scrollWidth <= each.clientWidth)"
@@ -30,7 +32,7 @@ def test_no_serious_violation_and_no_sideways_scrolling(browser, site, theme, lo
     check(view="session", session=session["id"], relations="agents", work="preview", path="notes.md")
     check(view="settings")
     site.ask("question", {"questions": QUESTIONS})
-    check(view="sessions", work="outline", path="src/parser.ts")
+    check(has_window=True, view="sessions", work="outline", path="src/parser.ts")
     expect(tab.page.locator("html")).to_have_attribute("lang", locale)
     tab.page.context.close()
     assert tab.incidents == []
