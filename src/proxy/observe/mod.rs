@@ -98,9 +98,11 @@ impl Write for Parser {
         if self.burst > MAX_BODY_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
+        let mut content = bytes;
         if matches!(self.format, Format::Undecided) {
+            content = bytes.trim_ascii_start();
             // The bytes decide, since servers mislabel the content type.
-            self.format = match bytes.trim_ascii_start().first() {
+            self.format = match content.first() {
                 None => Format::Undecided,
                 Some(b'{' | b'[') => Format::Document(Capped::default()),
                 Some(_) => Format::Events(Scanner::default()),
@@ -110,9 +112,9 @@ impl Write for Parser {
             Format::Undecided => {}
             Format::Document(document) => {
                 self.has_begun = true;
-                document.write_all(bytes)?;
+                document.write_all(content)?;
             }
-            Format::Events(scanner) => scanner.feed(bytes, &mut |data| {
+            Format::Events(scanner) => scanner.feed(content, &mut |data| {
                 self.has_begun = true;
                 read_event(self.dialect, data, &mut self.reply);
             }),

@@ -55,6 +55,14 @@ fn a_stream_reads_the_same_wherever_it_is_cut_and_however_its_lines_end() {
 }
 
 #[test]
+fn padding_before_the_first_event_hides_nothing() {
+    let stream = b"\n  data: {\"usage\":{\"prompt_tokens\":5}}\n\n";
+    for size in [1, stream.len()] {
+        assert_eq!(observe(Dialect::Chat, stream.chunks(size)).usage.input, Some(5), "chunks of {size}");
+    }
+}
+
+#[test]
 fn an_event_past_the_limit_is_skipped_and_the_next_is_read() {
     let huge = format!("data: \"{}\"\n\n", "x".repeat(17 << 20));
     let reply = observe(
