@@ -2,13 +2,11 @@
 
 use std::sync::LazyLock;
 
-use serde::de::IgnoredAny;
-
 use super::Strategy;
 use super::analyst::{Analyst, Seen};
 use super::caller::Caller;
 use super::dialect::{Dialect, Reply};
-use super::json::Json;
+use super::json::{Json, is_json};
 use super::observe::{Encoding, Observer};
 use crate::brands::{Catalogue, Origin};
 use crate::digest::Secret;
@@ -70,10 +68,6 @@ pub fn normalizer(input: &[u8]) {
             }
         }
     }
-}
-
-fn is_json(bytes: &[u8]) -> bool {
-    std::str::from_utf8(bytes).is_ok_and(|text| serde_json::from_str::<IgnoredAny>(text).is_ok())
 }
 
 fn analyst() -> Analyst {

@@ -212,6 +212,11 @@ impl<'a> Json<'a> {
     }
 }
 
+/// Strictly JSON. The cursor is more lenient: it only finds where values end.
+pub fn is_json(bytes: &[u8]) -> bool {
+    std::str::from_utf8(bytes).is_ok_and(|text| serde_json::from_str::<de::IgnoredAny>(text).is_ok())
+}
+
 /// `text` as a JSON string.
 pub fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()

@@ -9,7 +9,7 @@ use super::held::{Held, Place};
 use super::wanted::Wanted;
 use crate::governor::estimate;
 use crate::proxy::churn::{Change, Part};
-use crate::proxy::json::{Json, quoted};
+use crate::proxy::json::{Json, is_json, quoted};
 use crate::proxy::lines::LineDiff;
 use crate::proxy::prompt::{self, Instruction, View};
 
@@ -110,6 +110,10 @@ impl Plan {
             return None;
         }
         for (slot, tool) in sent.iter().zip(first_seen).filter(|(slot, tool)| slot.digest != tool.digest) {
+            // A flaw in an earlier request must not spoil this one.
+            if !is_json(&tool.raw) {
+                return None;
+            }
             self.splice(Rewrite::ToolsRestored, slot.span.clone(), &*tool.raw);
         }
         let names = first_seen.iter().map(|tool| tool.name.as_str()).collect::<Vec<_>>().join(", ");

@@ -163,8 +163,10 @@ impl Tool {
 
     /// The tool's name, and its declaration with the wrapper's keys in one order and the schema's in theirs.
     fn print(raw: Json<'_>) -> (String, String) {
-        let declaration = raw.get("function").unwrap_or(raw);
-        let mut members = declaration.members();
+        let function = raw.get("function");
+        let mut members = raw.members();
+        members.retain(|(key, _)| key != "function");
+        members.extend(function.into_iter().flat_map(Json::members));
         let is_default = |key: &str, value: Json<'_>| match key {
             "type" => matches!(&*text_of(Some(value)), "function" | "custom"),
             _ => Mark::is_key(key) || matches!(value.0, b"null" | b"false" | b"\"\""),
@@ -173,7 +175,7 @@ impl Tool {
         members.sort_by(|a, b| a.0.cmp(&b.0));
         let printed: Vec<_> =
             members.iter().map(|(key, value)| quoted(key) + ": " + &value.canonical()).collect();
-        let [name, kind] = declaration.fields(["name", "type"]);
+        let [name, kind] = function.unwrap_or(raw).fields(["name", "type"]);
         (text_of(name.or(kind)).chars().take(128).collect(), format!("{{{}}}", printed.join(", ")))
     }
 }

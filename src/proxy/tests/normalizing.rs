@@ -73,6 +73,32 @@ fn a_fork_back_past_a_new_baseline_is_rewritten_once() {
     }
 }
 
+#[test]
+fn tools_are_restored_only_where_nothing_is_lost_or_broken() {
+    let body = |names: [&str; 2], wrapper: &str, messages: &str| {
+        let tools =
+            names.map(|name| format!(r#"{{"type":"function","function":{{"name":"{name}"}}{wrapper}}}"#));
+        format!(r#"{{"model":"deepseek-v4-pro","tools":[{}],"messages":[{messages}]}}"#, tools.join(","))
+    };
+    let asked = r#"{"role":"user","content":"Read it."}"#;
+    let asked_again = format!(r#"{asked},{{"role":"assistant","content":"Done."}},{asked}"#);
+    for (first, second, order) in [
+        ("", "", ["read", "write"]),
+        ("", r#","defer_loading":true"#, ["write", "read"]),
+        (
+            r#","cache_control":{"type":"ephemeral",}"#,
+            r#","cache_control":{"type":"ephemeral"}"#,
+            ["write", "read"],
+        ),
+    ] {
+        let mut bench = Bench::new(Some(Hold));
+        bench.send(Dialect::Chat, session(true), &body(["read", "write"], first, asked));
+        let (_, sent) =
+            bench.send(Dialect::Chat, session(true), &body(["write", "read"], second, &asked_again));
+        assert_eq!(sent, body(order, second, &asked_again));
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(120))]
 
